@@ -73,6 +73,8 @@ class Executor:
         for node, reader in self.readers.items():
             if isinstance(reader.source, LooseFiles) and is_only_decoded(Port(node), nodes, outputs):
                 reader.source.defer_large_files()
+            if lend := getattr(reader.source, "lend", None):
+                lend([port.output for port in node.ports() if is_only_decoded(port, nodes, outputs)])
         self.externals = {step.node: step for step in self.steps if isinstance(step, ExternalStep)}
         self._fed_steps = self._get_fed_steps()
         called = [step for step in self.externals.values() if step not in self._fed_steps]

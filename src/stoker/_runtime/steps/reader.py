@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any, cast
 
 from stoker import _native
 from stoker._core.batch import Array
@@ -17,7 +18,6 @@ from stoker._runtime.steps.base import Attempt, Batches, Step
 
 _SAMPLES_IN_FLIGHT = 256
 _MAX_BATCHES_IN_FLIGHT = 18
-_SAMPLES_ANNOUNCED = 64
 
 
 def _follows(sharding: Sharding, leader: Sharding | None) -> bool:
@@ -61,14 +61,20 @@ class ReaderStep(Step):
         sharding = replace(self.sharding, shard_id=shard_id, num_shards=count)
         return self._pick_from(sharding, spec, shard.batch_size, order_key)
 
+    def _find_lookahead(self) -> int:
+        """How many positions ahead the source wants to hear of its samples, or 0."""
+        if (blocks := getattr(self.source, "blocks", None)) is None:
+            return getattr(self.source, "lookahead", 0)
+        return int((self.sharding.blocks or blocks).lookahead)
+
     def _pick_from(self, sharding: Sharding, spec: BatchSpec, batch_size: int, order_key: int) -> BatchIndices:
         follows = _follows(sharding, spec.leader)
-        if blocks := getattr(self.source, "blocks", None):
+        if distance := self._find_lookahead():
             # An iterator's epochs start at their own first samples, whatever padding the stream would have.
             stream = replace(sharding, pad_last_batch=False) if follows else sharding
             offset = stream.samples_before(spec.epoch) + spec.slot if follows else spec.offset
-            later, rows = offset + (sharding.blocks or blocks).lookahead, min(spec.rows, _SAMPLES_ANNOUNCED)
-            self.source.read_ahead(stream.pick_from_stream(later, rows, batch_size, order_key).samples)  # type: ignore[attr-defined]
+            later = stream.pick_from_stream(offset + distance, spec.rows, batch_size, order_key)
+            cast(Any, self.source).read_ahead(later.samples)
         if follows:
             return sharding.pick(spec.epoch, spec.slot, spec.rows, order_key)
         return sharding.pick_from_stream(spec.offset, spec.rows, batch_size, order_key)

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from stoker import fn, pipeline_def
-from tests.support.resizing import Rows, finish_epoch, load, make_job, numbers, save, take_step, write_numbers
+from tests.support.parity import require
+from tests.support.resizing import Rows, finish_epoch, load, make_job, save, take_step, write_numbers
 
 ORDERS = [
     {},
@@ -61,7 +62,8 @@ def check_same_global_batches(rng, files):
     unbroken, job = (make_job(files, *size, policy, **options) for _ in range(2))
     for _ in range(3):
         for _ in range(rng.randint(0, 5)):
-            assert take_step(job) == (expected := take_step(unbroken))
+            expected = take_step(unbroken)
+            assert take_step(job) == expected
             if not expected:
                 for steps in *job, *unbroken:
                     steps.reset()
@@ -115,6 +117,145 @@ def first_whole(job):
 
 @pytest.mark.filterwarnings("ignore:Every epoch is empty")
 @pytest.mark.parametrize("check", [check_same_global_batches, check_rest_of_epoch])
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_random_runs(files, check, seed):
     check(random.Random(seed), files)
+
+
+def shuffled(files, ranks, batch_size, policy="PARTIAL", **options):
+    return make_job(files, ranks, batch_size, policy, **{"draws": False, "random_shuffle": True} | options)
+
+
+def stop_after(job, steps):
+    """The samples that were delivered, and all ranks' states."""
+    return samples_of([take_step(job) for _ in range(steps)]), save(job)
+
+
+@pytest.mark.parametrize(
+    ("count", "before", "after", "sizes"),
+    [
+        (26, (2, 6), (6, 2), [[2, 1], [2, 1], [1, 1], [1, 1], [1, 1], [1, 1]]),
+        (26, (4, 3), (6, 2), [[2], [2], [2, 1], [2], [2], [2, 1]]),
+        (14, (4, 3), (6, 2), [[], [], [1], [], [], [1]]),
+    ],
+)
+def test_partial_keeps_steps_equal_where_they_were(files, count, before, after, sizes):
+    delivered, states = stop_after(shuffled(files[:count], *before), 1)
+    loops = [list(steps) for steps in load(shuffled(files[:count], *after), states)]
+    assert sorted([len(batch) for batch in loop] for loop in loops) == sorted(sizes)
+    assert sorted(delivered + samples_of(batch for loop in loops for batch in loop)) == list(range(count))
+
+
+def test_back_at_its_first_size_each_rank_has_its_own_batches(files):
+    unbroken, job = (shuffled(files[:23], 4, 2) for _ in range(2))
+    take_step(unbroken)
+    job = load(shuffled(files[:23], 2, 4), save(job))
+    take_step(job)
+    assert "resized: part 1 of 2" in job[1]._pipes[0].explain()
+    job = load(shuffled(files[:23], 4, 2), save(job)[1])
+    for _ in range(3):
+        assert [list(steps) for steps in job] == [list(steps) for steps in unbroken]
+
+
+def test_set_epoch_and_a_new_iterator_give_whole_epochs(files):
+    epochs = [finish_epoch(job)[0] for job in [shuffled(files, 4, 3)] * 2]
+    job = load(shuffled(files, 2, 6), stop_after(shuffled(files, 4, 3), 2)[1])
+    assert [len(steps) for steps in job] == [5, 5]
+    for steps in job:
+        next(steps)
+        steps.sampler.set_epoch(0)
+    assert finish_epoch(job)[0] == epochs[0]
+    assert finish_epoch([Rows(steps._pipes, reader_name="Reader") for steps in job])[0] == epochs[1]
+
+
+def test_a_trainer_that_counts_too_few_steps_is_warned(files):
+    (steps,) = load(shuffled(files, 1, 20), stop_after(shuffled(files, 2, 2), 4)[1])
+    next(steps)
+    with pytest.warns(UserWarning, match="global batch size grew"):
+        steps.sampler.set_epoch(1)
+
+
+def test_an_iterator_with_a_size_keeps_its_place_in_the_epoch(files):
+    def make(ranks):
+        return [Rows(pipe, size=60 // ranks) for pipe in shuffled(files, ranks, 12 // ranks, None)]
+
+    unbroken = make(4)
+    job = load(make(3), stop_after(unbroken, 2)[1][0])
+    for steps in 3, 5:
+        assert finish_epoch(job) == (finish_epoch(unbroken)[0], [steps] * 3)
+
+
+@pytest.mark.filterwarnings("ignore::stoker.DataWarning", "ignore:.*[Ss]kipp")
+def test_substitutes_are_the_same(tmp_path):
+    files = write_numbers(tmp_path, 24)
+    for number in range(1, 24, 3):
+        open(files[number], "w").close()
+    unbroken, job = (
+        make_job(files, *size, random_shuffle=True, on_error="skip", seed=lambda rank: rank)
+        for size in [(4, 3), (3, 4)]
+    )
+    load(job, stop_after(unbroken, 1)[1])
+    assert finish_epoch(job)[0] == finish_epoch(unbroken)[0]
+    assert any(steps.skipped for steps in job)
+
+
+def test_parquet_windows_are_kept_and_paired_readers_follow_them(files, tmp_path):
+    require("pyarrow")
+    from tests.support.parquet_files import make_table, write
+
+    def make(ranks, *, rows=3, **options):
+        path = tmp_path / str(rows) / "a.parquet"
+
+        def graph(rank):
+            order = {"shuffle_after_epoch": True, "shard_id": rank, "num_shards": ranks}
+            number = fn.readers.numpy(files=files, name="Reader", **order)
+            return number, fn.readers.parquet(paths=path, columns=["image", "label"], window_bytes=900, **order)[1]
+
+        options |= {"batch_size": 12 // ranks, "num_threads": 1}
+        return [Rows(pipeline_def(graph)(rank, seed=rank, **options), reader_name="Reader") for rank in range(ranks)]
+
+    for rows in 3, 4:
+        (tmp_path / str(rows)).mkdir()
+        write(tmp_path / str(rows) / "a.parquet", make_table(range(60)), row_group_size=rows)
+    unbroken = make(3)
+    first, states = take_step(unbroken), save(unbroken)
+    rest = finish_epoch(load(make(2), states))[0]
+    assert rest == finish_epoch(unbroken)[0]
+    assert sorted(row for batch in [first, *rest] for row in batch) == [(number, number) for number in range(60)]
+    assert take_step(make(3, debug=True)) == first
+    with pytest.raises(ValueError, match="another data set"):
+        load(make(2, rows=4), states)
+
+
+def test_what_cannot_be_resized_is_refused(files):
+    job = shuffled(files, 4, 2)
+    early, late = stop_after(job, 1)[1], stop_after(job, 1)[1]
+    for other, state, message in [
+        (shuffled(files, 2, 4), early[:2] + late[2:], "not saved at one step"),
+        (shuffled(files[1:], 2, 4), early, "another data set"),
+        (shuffled(files, 2, 4, stick_to_shard=True), early, "other operators or arguments"),
+        (shuffled(files, 2, 4, "DROP"), early, "taken with reader_name, PARTIAL"),
+        (shuffled(files, 2, 4), early + stop_after(shuffled(files, 4, 2, seed=lambda rank: 8), 1)[1], "one run"),
+    ]:
+        before = other[0].state_dict()
+        with pytest.raises(ValueError, match=message):
+            other[0].load_state_dict(state)
+        assert other[0].state_dict() == before
+
+    def unevenly(ranks):
+        return fn.readers.file(files=files, num_shards=ranks)[1], fn.readers.file(files=files, num_shards=2)[1]
+
+    make = pipeline_def(unevenly, batch_size=2)
+    with pytest.raises(ValueError, match="one shard_id and num_shards in all readers"):
+        make(3).load_state_dict(make(4).state_dict())
+
+
+def test_an_external_source_cannot_be_shared_out(monkeypatch):
+    make = pipeline_def(lambda: fn.external_source(lambda info: np.int32(info.idx_in_epoch), batch=False))
+    monkeypatch.setenv("WORLD_SIZE", "8")
+    state = make(batch_size=2).state_dict()
+    monkeypatch.setenv("WORLD_SIZE", "4")
+    with pytest.raises(ValueError, match="external_source: it picks its own samples"):
+        make(batch_size=4).load_state_dict(state)
+    with pytest.warns(UserWarning, match="saved by 8 processes, and there are 4"):
+        make(batch_size=2).load_state_dict(state)

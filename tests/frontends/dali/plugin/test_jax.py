@@ -89,6 +89,19 @@ def test_devices_feed_pmap_and_resume(jax, plugin, files):
     assert sorted(np.ravel([array.tolist(), *rest])) == list(range(16))
 
 
+def test_fewer_devices_go_on_with_the_same_global_batches(jax, plugin, files):
+    def make(count, **more):
+        create = plugin.data_iterator(labels, ["a"], reader_name="reader", devices=jax.devices()[:count])
+        return create(files, batch_size=4, random_shuffle=True, **more)
+
+    steps, loaded = make(4), make(1)
+    next(steps)
+    loaded.load_state_dict(steps.state_dict())
+    iterators = make(2, checkpoints=steps.checkpoints()), loaded, steps
+    *others, rest = ([step["a"].ravel().tolist() for step in iterator] for iterator in iterators)
+    assert (others, len(rest)) == ([rest, rest], 3)
+
+
 def test_held_arrays_keep_their_values(plugin):
     def source(iteration):
         return np.full((2, 4096), iteration, np.float32)

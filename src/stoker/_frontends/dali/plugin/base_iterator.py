@@ -103,6 +103,8 @@ class _DaliBaseIterator:
         self.__prepare()
 
     def __make_tracker(self, reader_name: str) -> EpochTracker:
+        for pipe in self._pipes:
+            pipe._output_nodes()  # in debug mode, there are readers only after the first batch
         with annotate_errors(type(self).__name__):
             tracker = EpochTracker(self._pipes, reader_name, _LAST_BATCH[self._last_batch_policy])
         sharding = tracker.sharding

@@ -7,16 +7,10 @@ from dataclasses import replace
 from stoker._frontends.dali.pipeline.checkpoint import Checkpoint
 from stoker._frontends.dali.pipeline.pipeline import Pipeline
 from stoker._frontends.dali.pipeline.readers import find_sharding
-from stoker._io.readers.sampling import Sharding
 from stoker._runtime.resizing import ResizedEpochs
 from stoker._runtime.schedule import Epochs, LastBatch
 
 _trackers: "weakref.WeakKeyDictionary[Pipeline, EpochTracker]" = weakref.WeakKeyDictionary()
-
-
-def _find_sharding(pipe: Pipeline, reader_name: str) -> Sharding:
-    pipe._output_nodes()  # in debug mode, there are readers only after the first batch
-    return find_sharding(pipe._get_runner().executor, reader_name)
 
 
 class EpochTracker:
@@ -24,7 +18,7 @@ class EpochTracker:
 
     def __init__(self, pipelines: Sequence[Pipeline], reader_name: str, last_batch: LastBatch) -> None:
         self._reader_name, self._last_batch = reader_name, last_batch
-        self._shardings = [_find_sharding(pipe, reader_name) for pipe in pipelines]
+        self._shardings = [find_sharding(pipe._get_runner().executor, reader_name) for pipe in pipelines]
         self.sharding = self._shardings[0]
         for attribute, what in (("size", "number of samples"), ("num_shards", "num_shards")):
             values = [getattr(sharding, attribute) for sharding in self._shardings]

@@ -157,6 +157,21 @@ def test_debug_mode_and_checkpoints_give_the_same_clips(root):
     np.testing.assert_equal(samples_of(debugged), first)
 
 
+def test_fewer_shards_give_the_same_clips_and_draws_for_each_frame(root):
+    def make(rank, ranks):
+        def graph(fn):
+            order = {"random_shuffle": True, "shard_id": rank, "num_shards": ranks}
+            clips, _ = fn.readers.video(file_root=root, sequence_length=2, step=1, **order)
+            stddev = fn.per_frame(np.float32([5, 9]))
+            return fn.noise.gaussian(fn.noise.gaussian(clips, stddev=stddev), stddev=stddev, seed=rank)
+
+        return stoker.pipeline_def(lambda: graph(stoker.fn))(batch_size=4 // ranks, seed=rank)
+
+    first, resized = [make(0, 2), make(1, 2)], make(0, 1)
+    resized.load_state_dict([pipe.state_dict() for pipe in first])
+    np.testing.assert_equal(resized.run()[0].as_array(), np.concatenate([pipe.run()[0].as_array() for pipe in first]))
+
+
 def test_videos_that_are_too_short_are_named(root):
     with pytest.warns(UserWarning, match=r"1 of 2 videos give no clip, because one needs 9 frame.*y\.mp4"):
         assert len(read_epoch(classic, file_root=root, sequence_length=5, stride=2)[0]) == 1
