@@ -9,7 +9,7 @@ import pycurl
 
 from stoker._core.batch import Array
 from stoker._io.remote import faults
-from stoker._io.remote.curl.client import Transfer
+from stoker._io.remote.curl.transfer import Transfer
 from stoker._io.remote.faults import AttemptError
 from stoker._io.remote.store import Content, Read, Status
 
@@ -93,8 +93,10 @@ class Body:
 
     def take(self, answer: Transfer) -> Content | None:
         """Gives the result, or None if it is to be asked for again at once. The status is 200, 206 or 416."""
-        first, end, size = parse_range(answer)
         wanted_end = self._read.end
+        if wanted_end is None and _is_plain(answer):
+            return Content(answer.body, 0, Status(len(answer.body), get_version(answer)))
+        first, end, size = parse_range(answer)
         if answer.status == 416:
             is_new, self._parts, self._held, self._unframed = not self._held, (), 0, None
             if is_new and wanted_end is not None and (size is None or size <= self._start):
@@ -162,6 +164,13 @@ class Body:
         return Content(
             content, self._start, Status(len(content) if self._read.end is None else size, get_version(answer))
         )
+
+
+def _is_plain(answer: Transfer) -> bool:
+    """The usual answer: a whole file, which libcurl has found to have the stated length."""
+    head = answer.head
+    is_complete = answer.status == 200 and not answer.failure and b"\ncontent-length:" in head
+    return is_complete and b"-encoding:" not in head and b"\ncontent-range:" not in head
 
 
 def _is_framed(answer: Transfer) -> bool:

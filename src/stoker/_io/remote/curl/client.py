@@ -2,132 +2,37 @@
 
 import ctypes
 import functools
-import io
 import os
 import select
 import threading
 import time
-from collections import Counter, deque
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import pycurl
 
-from stoker import _native
-from stoker._core.batch import Array
-from stoker._io.remote.faults import Limits
+from stoker._io.remote.curl.transfer import Buffers, Handle, Transfer
 
 _MAX_TRANSFERS = 384  # to all origins, unless one may have more. A process often has only 1024 descriptors
 _IDLE_SECONDS = 1.0
-_WATCH_SECONDS = 0.1
-_MAX_KEPT_BYTES = 1 << 19
-_COMMON_OPTIONS = {
-    pycurl.NOSIGNAL: 1,
-    pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,  # HTTP/2 would put all requests behind one TCP window
-    pycurl.BUFFERSIZE: 1 << 18,
-    pycurl.TCP_KEEPALIVE: 1,
-}
-_EVENTS = {pycurl.POLL_IN: select.POLLIN, pycurl.POLL_OUT: select.POLLOUT}
+_WATCH_SECONDS = 0.05
+# With many requests under way, answers are left to gather. Waking for each costs more than handling it, and takes
+# the processor and its cache from a decoder.
+_MANY_TRANSFERS, _GATHER_SECONDS = 8, 0.003
+_EVENTS = {pycurl.POLL_NONE: 0, pycurl.POLL_IN: select.POLLIN, pycurl.POLL_OUT: select.POLLOUT}
 _EVENTS[pycurl.POLL_INOUT] = select.POLLIN | select.POLLOUT
 
 
-@dataclass(frozen=True, eq=False)
-class Settings:
-    """libcurl's options for the requests to one origin. A handle gets them once, for as many requests as follow."""
+class Request(Transfer):
+    """A transfer as an operation of a task."""
 
-    origin: str
-    options: Mapping[int, Any]
-    limits: Limits
-
-
-class Transfer:
-    """One request, and then what came back.
-
-    Attributes:
-        span: The value of a Range header, without its unit.
-        max_bytes: A longer body is refused with `E_FILESIZE_EXCEEDED`. 0 is no limit.
-        failure: libcurl's code and message. Silence gives `E_OPERATION_TIMEDOUT`.
-        error: An exception in the client's thread, such as a lack of memory.
-    """
-
-    failure: tuple[int, str] | None = None
-    error: Exception | None = None
-    is_cancelled = False
-    status = 0
-    head = _lower_head = ""
-    body: Array
-
-    def __init__(self, settings: Settings, url: str, span: str | None, max_bytes: int, is_head: bool) -> None:
-        self.settings, self.url, self.span, self.max_bytes, self.is_head = settings, url, span, max_bytes, is_head
-
-    def start(self, report: Callable[["Transfer", bool], None]) -> None:
+    def start(self, report: Callable[[Any, bool], None]) -> None:
         self.report = report
         _get_client().submit(self)
 
     def cancel(self) -> None:
         self.is_cancelled = True
-
-    def get_header(self, name: str) -> str:
-        """The value of a header of the last answer, or "". `name` is in lower case."""
-        if (start := self._lower_head.rfind(f"\n{name}:")) < 0:
-            return ""
-        return self.head[start + len(name) + 2 : self.head.find("\n", start + 1)].strip()
-
-    def set_head(self, lines: bytes) -> None:
-        self.head = lines[lines.rfind(b"\nHTTP/") + 1 :].decode("latin-1")  # a proxy's answer may come first
-        self._lower_head = self.head.lower()
-
-
-class _Handle:
-    """An easy handle. Its callbacks are methods of built-in objects, so no Python code runs while bytes arrive."""
-
-    transfer: Transfer
-
-    def __init__(self, settings: Settings) -> None:
-        self.curl, self.settings = pycurl.Curl(), settings
-        self._lines: list[bytes] = []
-        self._kind: tuple[str | None, int, bool] = None, 0, False
-        self._progress, self._heard = -1, 0.0
-        for option, value in {**_COMMON_OPTIONS, **settings.options}.items():
-            self.curl.setopt(option, value)
-        self.curl.setopt(pycurl.HEADERFUNCTION, self._lines.append)
-        self._replace_buffer()
-
-    def _replace_buffer(self) -> None:
-        self._buffer = io.BytesIO()
-        self.curl.setopt(pycurl.WRITEFUNCTION, self._buffer.write)
-
-    def begin(self, transfer: Transfer) -> None:
-        self.transfer, self._progress = transfer, -1
-        self.curl.setopt(pycurl.URL, transfer.url)
-        if (kind := (transfer.span, transfer.max_bytes, transfer.is_head)) != self._kind:
-            self._kind = kind
-            self.curl.setopt(pycurl.RANGE, transfer.span)
-            self.curl.setopt(pycurl.MAXFILESIZE_LARGE, transfer.max_bytes)
-            self.curl.setopt(pycurl.NOBODY if transfer.is_head else pycurl.HTTPGET, 1)
-
-    def is_silent(self, now: float) -> bool:
-        """libcurl's own limit averages the speed over several seconds, and takes only whole ones."""
-        if (progress := len(self._lines) + self._buffer.tell()) != self._progress:
-            self._progress, self._heard = progress, now
-        return now - self._heard > self.settings.limits.seconds
-
-    def collect(self) -> None:
-        transfer, size = self.transfer, self._buffer.tell()
-        transfer.set_head(b"".join(self._lines))
-        self._lines.clear()
-        transfer.status = self.curl.getinfo(pycurl.RESPONSE_CODE)
-        if size > _MAX_KEPT_BYTES:
-            transfer.body = np.frombuffer(self._buffer.getbuffer(), np.uint8, size)
-            self._replace_buffer()
-        else:  # a copy into pooled memory costs less than the page faults of a new buffer
-            transfer.body = np.ndarray(size, np.uint8, _native.allocate(size))
-            self._buffer.seek(0)
-            self._buffer.readinto(transfer.body.data)
-            self._buffer.seek(0)
 
 
 class _Client:
@@ -135,19 +40,18 @@ class _Client:
 
     def __init__(self) -> None:
         self._submitted: deque[Transfer] = deque()
-        self._waiting: dict[str, deque[Transfer]] = {}
-        self._active: dict[pycurl.Curl, _Handle] = {}
+        self._waiting: defaultdict[str, deque[Transfer]] = defaultdict(deque)
+        self._active: dict[pycurl.Curl, Handle] = {}
         self._counts: Counter[str] = Counter()
-        self._idle: list[_Handle] = []
+        self._idle: list[Handle] = []
         self._has_thread = self._is_called = False
         self._thread_lock, self._turn = threading.Lock(), threading.Lock()
-        self._timer: float | None = None
+        self._buffers = Buffers()
         self._bell, self._bell_push = os.pipe()
         self._sockets = select.poll()
         self._sockets.register(self._bell, select.POLLIN)
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch_socket)
-        self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_timer)
         self._multi.setopt(pycurl.M_MAXCONNECTS, _MAX_TRANSFERS)
         # It is never freed: a forked child that closed these connections would end its parent's TLS sessions.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
@@ -162,30 +66,29 @@ class _Client:
             self._is_called = True
             os.write(self._bell_push, b"!")
 
-    def _watch_socket(self, what: int, socket: int, *_: object) -> None:
+    def _watch_socket(self, what: int, socket: int, _multi: object, _data: object) -> None:
         if what == pycurl.POLL_REMOVE:
-            with suppress(KeyError):
-                self._sockets.unregister(socket)
+            self._sockets.unregister(socket)
         else:
-            self._sockets.register(socket, _EVENTS.get(what, 0))
-
-    def _set_timer(self, milliseconds: int) -> None:
-        self._timer = None if milliseconds < 0 else time.monotonic() + milliseconds / 1000
+            self._sockets.register(socket, _EVENTS[what])
 
     def _run(self) -> None:
         with self._turn:  # an interrupt in `submit` can leave two threads
             busy = watched = time.monotonic()
             while True:
-                wait = _WATCH_SECONDS if self._timer is None else self._timer - time.monotonic()
-                events = self._sockets.poll(1000 * min(max(wait, 0), _WATCH_SECONDS))
+                if len(self._active) >= _MANY_TRANSFERS:
+                    time.sleep(max(0, busy + _GATHER_SECONDS - time.monotonic()))
+                due, longest = self._multi.timeout(), 1000 * _WATCH_SECONDS
+                events = self._sockets.poll(longest if due < 0 else min(due, longest))
                 now = time.monotonic()
                 with _using_libcurl:
                     try:
                         self._serve(events)
-                        if now - watched > _WATCH_SECONDS / 2:
+                        if now - watched > _WATCH_SECONDS:
                             watched = now
                             self._end_stale_transfers(now)
                         self._start_transfers()
+                        self._serve([])  # sends them
                     except Exception as error:
                         for handle in [*self._active.values()]:
                             handle.transfer.error = error
@@ -199,7 +102,7 @@ class _Client:
         with self._thread_lock, _using_libcurl:
             if not self._submitted:
                 self._has_thread = False
-                self._idle.clear()
+                self._idle, self._buffers = [], Buffers()
             return not self._has_thread
 
     def _serve(self, events: list[tuple[int, int]]) -> None:
@@ -208,8 +111,7 @@ class _Client:
                 os.read(socket, 4096)
             else:
                 self._multi.socket_action(socket, 0)
-        if self._timer is not None and self._timer <= time.monotonic():
-            self._timer = None
+        if self._multi.timeout() == 0:
             self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
         _, succeeded, failed = self._multi.info_read()
         for curl in succeeded:
@@ -226,7 +128,7 @@ class _Client:
         self._is_called = False
         while self._submitted:
             transfer = self._submitted.popleft()
-            self._waiting.setdefault(transfer.settings.origin, deque()).append(transfer)
+            self._waiting[transfer.settings.origin].append(transfer)
         for origin, queue in [*self._waiting.items()]:
             most = queue[0].settings.limits.requests
             while queue and self._counts[origin] < most and len(self._active) < max(most, _MAX_TRANSFERS):
@@ -238,8 +140,8 @@ class _Client:
     def _start(self, transfer: Transfer) -> None:
         try:
             if not self._idle or (handle := self._idle.pop()).settings is not transfer.settings:
-                handle = _Handle(transfer.settings)
-            handle.begin(transfer)
+                handle = Handle(transfer.settings)
+            handle.begin(transfer, self._buffers)
             self._multi.add_handle(handle.curl)
         except Exception as error:
             transfer.error = error
@@ -248,7 +150,7 @@ class _Client:
             self._active[handle.curl] = handle
             self._counts[transfer.settings.origin] += 1
 
-    def _end(self, handle: _Handle, failure: tuple[int, str] | None = None) -> None:
+    def _end(self, handle: Handle, failure: tuple[int, str] | None = None) -> None:
         transfer, origin = handle.transfer, handle.settings.origin
         transfer.failure = failure
         del self._active[handle.curl]
@@ -257,8 +159,8 @@ class _Client:
             del self._counts[origin]
         try:
             self._multi.remove_handle(handle.curl)
-            handle.collect()
-            self._idle.append(handle)
+            if handle.collect(self._buffers):
+                self._idle.append(handle)
         except Exception as error:
             transfer.error = error
         del handle.transfer

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 import pycurl
 
-from stoker._io.remote.curl.client import Settings
+from stoker._io.remote.curl.transfer import Settings
 from stoker._io.remote.faults import Limits
 
 # Any other header may be a credential, such as X-Api-Key, so a redirect to another host drops it.

@@ -14,9 +14,9 @@ import pycurl
 from stoker._io.locations import get_origin
 from stoker._io.remote import faults
 from stoker._io.remote.curl import service
-from stoker._io.remote.curl.client import Settings, Transfer
 from stoker._io.remote.curl.network import Network
 from stoker._io.remote.curl.service import Address, Page
+from stoker._io.remote.curl.transfer import Settings, Transfer
 from stoker._io.remote.store import UnsupportedSettingError
 
 _CLIENT_ARGUMENTS = {"key": "aws_access_key_id", "secret": "aws_secret_access_key", "token": "aws_session_token"}

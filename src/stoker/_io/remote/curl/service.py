@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from stoker._io.remote import faults
-from stoker._io.remote.curl.client import Settings, Transfer
 from stoker._io.remote.curl.network import Network
+from stoker._io.remote.curl.transfer import Settings, Transfer
 from stoker._io.remote.store import UnsupportedSettingError
 
 _MAX_ERROR_BYTES = 8192

@@ -14,8 +14,9 @@ import pycurl
 from stoker._io.locations import get_origin, is_web_url, quote_web_url
 from stoker._io.remote import faults
 from stoker._io.remote.curl.bodies import Body, get_version, is_stored_encoded, parse_range
-from stoker._io.remote.curl.client import Settings, Transfer
+from stoker._io.remote.curl.client import Request
 from stoker._io.remote.curl.service import Address, Page, Service
+from stoker._io.remote.curl.transfer import Settings, Transfer
 from stoker._io.remote.faults import AttemptError
 from stoker._io.remote.store import Content, Read, Status
 from stoker._io.remote.tasks import Task, run
@@ -90,9 +91,9 @@ class CurlStore:
             settings = address.settings
             if decodes:
                 settings = replace(settings, options={**settings.options, pycurl.ACCEPT_ENCODING: ""})
-            yield (answer := Transfer(settings, address.url, span, most, is_head))
+            yield (answer := Request(settings, address.url, span, most, is_head))
             # A head that was cut may lack any header, and the cause of a refusal is in the body.
-            if answer.error or not (len(answer.body) or answer.head.endswith(("\n\r\n", "\n\n"))):
+            if answer.error or not (len(answer.body) or answer.head.endswith((b"\n\r\n", b"\n\n"))):
                 raise _explain_failure(answer)
             if answer.status in (200, 206, 416) and not (answer.failure and answer.failure[0] == pycurl.E_WRITE_ERROR):
                 return answer

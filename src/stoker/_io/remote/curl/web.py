@@ -13,9 +13,9 @@ import pycurl
 from stoker._io.locations import get_origin, quote_web_url
 from stoker._io.remote import faults
 from stoker._io.remote.curl import service
-from stoker._io.remote.curl.client import Transfer
 from stoker._io.remote.curl.network import Network, format_headers
 from stoker._io.remote.curl.service import Address, Page
+from stoker._io.remote.curl.transfer import Transfer
 from stoker._io.remote.store import UnsupportedSettingError
 
 _AIOHTTP_OPTIONS = {"headers", "auth", "cookies", "proxy", "proxy_auth", "proxy_headers", "trust_env", "timeout"}
