@@ -1,10 +1,12 @@
 """A workload read from an S3 server on loopback, with a delay added to every request, against the same from a folder.
 
-It needs `minio` on the PATH. A real store runs on other machines, so the server gets half of the cores to itself.
+It also measures the processor time of fetching alone. It needs `minio` on the PATH. A real store runs on other
+machines, so the server gets half of the cores to itself.
 """
 
 import argparse
 import asyncio
+import itertools
 import multiprocessing
 import os
 import statistics
@@ -18,6 +20,7 @@ import s3fs
 from workloads import WORKLOADS
 
 import stoker
+from stoker._io.remote.download import download
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 from tests.support import stores
@@ -75,8 +78,8 @@ def write_data(folder, photos):
                 archive.add(photo, f"{number}.jpg")
 
 
-def rate(root, reader, options, threads):
-    """Images a second, and this process's processor time for each, in ms."""
+def run_pipeline(root, reader, count, options, threads):
+    """Yields the size of each batch."""
     with stoker.Pipeline(options.batch_size, threads, seed=1) as pipe:
         if reader == "file":
             files, _ = stoker.fn.readers.file(file_root=f"{root}/loose", random_shuffle=True)
@@ -84,12 +87,41 @@ def rate(root, reader, options, threads):
             paths = [f"{root}/{shard}.tar" for shard in range(SHARDS)]
             files = stoker.fn.readers.webdataset(paths=paths, ext="jpg", random_shuffle=True)
         pipe.set_outputs(*WORKLOADS[options.workload](stoker, files))
+    while True:
+        yield len(pipe.run()[0])
+
+
+def run_loader(root, reader, count, options, threads):
+    from stoker import datasets, transforms
+
+    is_training = options.workload == "train"
+    crop = [transforms.RandomResizedCrop(224), transforms.RandomHorizontalFlip()]
+    steps = crop if is_training else [transforms.Resize(256), transforms.CenterCrop(224)]
+    transform = transforms.Compose([*steps, transforms.ToTensor(), transforms.Normalize([0.45] * 3, [0.225] * 3)])
+    paths = [f"{root}/loose/0/{number % count}.jpg" for number in range(100_000)]
+    dataset = datasets.ImageList(paths, transform=transform)
+    for images, _ in stoker.DataLoader(dataset, options.batch_size, shuffle=True, num_workers=threads):
+        yield len(images)
+
+
+def run_fetching(count, options):
+    numbers = itertools.cycle(range(count))
+    while True:
+        urls = {row: f"s3://data/loose/0/{next(numbers)}.jpg" for row in range(options.batch_size)}
+        yield len(urls) - len(download(urls, len(urls), lambda: None).failures)
+
+
+def rate(batches, seconds):
+    """Images a second, and this process's processor time for each, in ms."""
     for _ in range(10):
-        pipe.run()
+        next(batches)
     start, used, images = time.perf_counter(), time.process_time(), 0
-    while time.perf_counter() - start < options.seconds:
-        images += len(pipe.run()[0])
+    while time.perf_counter() - start < seconds:
+        images += next(batches)
     return images / (time.perf_counter() - start), 1000 * (time.process_time() - used) / images
+
+
+RUNS = {"file": run_pipeline, "webdataset": run_pipeline, "ImageList": run_loader}
 
 
 def main():
@@ -100,6 +132,7 @@ def main():
     parser.add_argument("--batch-size", type=int, default=64)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=1.5, help="for each case in each round")
+    parser.add_argument("--cases", nargs="+", choices=["fetching", *RUNS], default=["fetching", *RUNS])
     options = parser.parse_args()
     photos = sorted(path for path in options.photos.rglob("*") if path.suffix.lower() in (".jpg", ".jpeg"))[:4096]
     cores = sorted(os.sched_getaffinity(0))
@@ -117,16 +150,25 @@ def main():
         arguments = delayed, port, options.delay / 1000, theirs, listening
         multiprocessing.Process(target=relay, args=arguments, daemon=True).start()
         listening.wait()
-        os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{delayed}"
         write_data(local := Path(scratch, "local"), photos)
         bucket = s3fs.S3FileSystem(endpoint_url=f"http://127.0.0.1:{port}")
         bucket.mkdir("data")
         bucket.put(f"{local}/", "data/", recursive=True)
 
+        if "fetching" in options.cases:
+            os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{port}"
+            costs = [rate(run_fetching(len(photos), options), options.seconds)[1] for _ in range(options.rounds)]
+            size = statistics.mean(photo.stat().st_size for photo in photos) / 1000
+            spread = f"{min(costs):.3f} to {max(costs):.3f}"
+            print(f"fetching {size:.0f} kB: {statistics.median(costs):.3f} ms of processor each ({spread})")
+
+        os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{delayed}"
         print(f"{options.workload}, {len(photos)} JPEGs, {len(ours)} thread(s), {options.delay:g} ms added")
-        for reader in ("file", "webdataset"):
+        for reader in (name for name in RUNS if name in options.cases):
+            given = reader, len(photos), options, len(ours)
             rounds = [
-                [rate(root, reader, options, len(ours)) for root in (local, "s3://data")] for _ in range(options.rounds)
+                [rate(RUNS[reader](root, *given), options.seconds) for root in (local, "s3://data")]
+                for _ in range(options.rounds)
             ]
             ratios = [far[0] / near[0] for near, far in rounds]
             for place, results in zip(("local", "S3"), zip(*rounds, strict=True), strict=True):

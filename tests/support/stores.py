@@ -23,13 +23,16 @@ QUIET_CLIENTS = {
     "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
     "GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT": "false",  # that asks Google for each bucket's kind
     "NO_GCE_CHECK": "true",
+    "GCSFS_NO_TELEMETRY": "1",
     "no_proxy": "127.0.0.1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
 }
 
 
 def foreign_settings():
     """The names of the variables that could lead a client to somebody's real store."""
-    return [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_", "GOOGLE_", "STORAGE_"))]
+    starts = "AWS_", "FSSPEC_", "GOOGLE_", "STORAGE_"
+    return [name for name in os.environ if name.startswith(starts) or name.lower().endswith("_proxy")]
 
 
 def free_port():
@@ -86,7 +89,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         if not self.server.interfere(self):
             self.serve()
 
-    do_HEAD = do_GET
+    do_HEAD = do_CONNECT = do_GET
 
     def serve(self):
         parts = urlsplit(self.path)
@@ -103,14 +106,15 @@ class _Handler(http.server.BaseHTTPRequestHandler):
             return self.answer(404)
         if bucket and not bucket[1]:
             return self.answer(200, json.dumps(self.described(file)).encode())
-        content = file.read_bytes()
+        return self.send_content(file.read_bytes())
+
+    def send_content(self, content, **headers):
         if not (wanted := re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))):
-            return self.answer(200, content)
+            return self.answer(200, content, **headers)
         if not (part := content[int(wanted[1]) : int(wanted[2]) + 1]):
             return self.answer(416)
-        return self.answer(
-            206, part, Content_Range=f"bytes {wanted[1]}-{int(wanted[1]) + len(part) - 1}/{len(content)}"
-        )
+        place = f"bytes {wanted[1]}-{int(wanted[1]) + len(part) - 1}/{len(content)}"
+        return self.answer(206, part, Content_Range=place, **headers)
 
     def described(self, file):
         name = str(file.relative_to(self.server.folder))
@@ -125,19 +129,40 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
 
 class WebServer(http.server.ThreadingHTTPServer):
-    """`interfere` sees each request's handler first, and returns true if it has dealt with it."""
+    """`interfere` sees each request's handler first, and returns true if it has dealt with it.
+
+    With `checks_clients`, they must show the server's own certificate.
+    """
 
     request_queue_size = 256
 
-    def __init__(self, folder, certificate=None):
+    def __init__(self, folder, certificate=None, checks_clients=False):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.folder, self.requests, self.interfere = folder, [], lambda handler: False
         self.url = f"http{'s' * bool(certificate)}://127.0.0.1:{self.server_port}"
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(certificate)
+            if checks_clients:
+                context.verify_mode = ssl.CERT_REQUIRED
+                context.load_verify_locations(certificate)
             self.socket = context.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def answer_with(self, *answers):
+        """Each request takes the next of these functions of its handler, and the last one stays.
+
+        Returns the list that collects each request's method, path and headers.
+        """
+        seen = []
+
+        def interfere(handler):
+            seen.append((handler.command, handler.path, handler.headers))
+            answers[min(len(seen), len(answers)) - 1](handler)
+            return True
+
+        self.interfere = interfere
+        return seen
 
     def handle_error(self, request, address):
         """Clients hang up on purpose."""

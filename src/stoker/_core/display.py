@@ -1,17 +1,28 @@
 """Text for terminals, logs and notebooks."""
 
 import html
+import re
 import unicodedata
 from typing import Any
 
 _JOINERS = "\u200c\u200d"  # part of the spelling of Persian words and of emoji
+# In other schemes, a name without a password is no secret: abfs://container@account.
+_LOGIN = re.compile(r"(?:(?<=http://)|(?<=https://)|(?<=://)(?=[^/\s@]*:))[^/\s]+@")
+_SECRET_PARAMETER = re.compile(r"([?&][\w-]*(?:sig|signature|token|credential|key|secret|password)=)[^&\s'\":]+", re.I)
+
+
+def hide_credentials(text: str) -> str:
+    """Blanks out the login and the signature of each URL."""
+    return _SECRET_PARAMETER.sub(r"\1***", _LOGIN.sub("***@", text)) if "://" in text else text
 
 
 def escape_controls(text: str) -> str:
     """Spells out what could move the cursor, reorder a line or fail to be encoded, since a file's name may hold it.
 
-    Letters and spaces of every script stay. Escaping twice changes nothing more.
+    Letters and spaces of every script stay. Escaping twice changes nothing more. Since messages pass through here,
+    it also hides the credentials in URLs.
     """
+    text = hide_credentials(text)
     return text if text.isprintable() else "".join(map(_escape_character, text))
 
 

@@ -14,8 +14,6 @@ R = TypeVar("R")
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 _URL_PUNCTUATION = "%/:?#[]@!$&'()*+,;="
-_PASSWORD = re.compile(r"(?<=://)[^/\s]+@")
-_SECRET_PARAMETER = re.compile(r"([?&][\w-]*(?:sig|signature|token|credential|key|secret|password)=)[^&\s'\"]+", re.I)
 _MAX_CONCURRENT_CALLS = 16
 _this_thread = threading.local()
 
@@ -35,11 +33,6 @@ def get_origin(url: str) -> str:
 def quote_web_url(url: str | bytes) -> str:
     """Quotes spaces and the like. What is quoted already stays as it is."""
     return quote(os.fsencode(url), _URL_PUNCTUATION)
-
-
-def hide_credentials(text: str) -> str:
-    """For messages: blanks out the user, the password and the signature in each URL."""
-    return _SECRET_PARAMETER.sub(r"\1***", _PASSWORD.sub("***@", text)) if "://" in text else text
 
 
 def join_location(folder: str | bytes, name: str | bytes) -> str:

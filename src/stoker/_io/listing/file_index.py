@@ -15,7 +15,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker._core.display import escape_controls
+from stoker._core.display import escape_controls, hide_credentials
 from stoker._core.stored import stored_as
 from stoker._core.trouble import is_machine_trouble, raise_if_machine_trouble, retry_briefly
 from stoker._io.listing.file_list import Columns, FileList
@@ -263,6 +263,7 @@ def _check_path(argument: str, path: str) -> None:
 
 
 def explain_os_error(error: OSError, subject: str, path: str) -> OSError:
+    subject = hide_credentials(subject)
     if isinstance(error, FileNotFoundError):
         advice = "Check the path."
         if os.fspath(path).startswith("~"):

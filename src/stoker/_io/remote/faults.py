@@ -8,9 +8,8 @@ import random
 import time
 from typing import NamedTuple
 
-from stoker._core.display import escape_controls
+from stoker._core.display import escape_controls, hide_credentials
 from stoker._core.trouble import raise_if_machine_trouble
-from stoker._io.locations import hide_credentials
 
 ERRNO_OF_STATUS = {401: errno.EACCES, 403: errno.EACCES, 404: errno.ENOENT, 410: errno.ENOENT}
 # S3 gives 403 or 400 for these too, but they hold for every file.
@@ -81,7 +80,7 @@ def choose_pause(url: str, error: AttemptError, attempt: int, limits: Limits) ->
 
 def make_unreachable_error(url: str, cause: str, attempts: int = 1) -> UnreachableError:
     tries = f" in {attempts} attempts" if attempts > 1 else ""
-    return UnreachableError(errno.EIO, escape_controls(hide_credentials(f"{url} could not be fetched{tries}: {cause}")))
+    return UnreachableError(errno.EIO, escape_controls(f"{url} could not be fetched{tries}: {cause}"))
 
 
 def make_file_error(number: int) -> OSError:
@@ -132,11 +131,8 @@ def unwrap(error: BaseException) -> BaseException:
 def get_status(error: BaseException) -> int:
     """The HTTP status in a library's exception, or 0."""
     if isinstance(response := getattr(error, "response", None), dict):
-        found = [response.get("ResponseMetadata", {}).get("HTTPStatusCode")]
-    else:
-        found = [
-            getattr(owner, name, None) for owner in (error, response) for name in ("status", "status_code", "code")
-        ]
+        return int(response.get("ResponseMetadata", {}).get("HTTPStatusCode") or 0)
+    found = (getattr(owner, name, None) for name in ("status", "status_code", "code") for owner in (error, response))
     return next((status for status in found if isinstance(status, int)), 0)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TypeVar
 
+from stoker._core.display import hide_credentials
 from stoker._core.trouble import raise_if_machine_trouble
-from stoker._io.locations import hide_credentials
 from stoker._io.remote.cache.disk_cache import get_disk_cache
 from stoker._io.remote.faults import UnreachableError
 from stoker._io.remote.registry import get_stores

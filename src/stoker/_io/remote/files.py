@@ -38,7 +38,7 @@ class Entry(NamedTuple):
 def list_entries(folder: str) -> Iterator[Entry]:
     """Fetches each page of the listing when it is needed."""
     for name, is_folder in get_store(folder).list_entries(folder):
-        if name and "/" not in name and "\0" not in name:
+        if name not in ("", ".", "..") and "/" not in name and "\0" not in name:
             yield Entry(folder, name, is_folder)
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from functools import partial
@@ -30,13 +31,16 @@ _ERRNO_OF_KIND: dict[type, int] = {
     NotADirectoryError: errno.ENOTDIR,
 }
 _MAX_THREADS = 32
+_LISTING_LIFE_SECONDS = 5.0
 _LISTING_FACTOR = 10  # a listing is many requests in one call
 
 
 def _choose_options(kind: Any, package: str | None, limits: faults.Limits) -> dict[str, Any]:
     """Where the client is known, it is told to count silence."""
     given, seconds = fsspec.config.apply_config(kind, {}), limits.seconds
-    own: dict[str, Any] = {"skip_instance_cache": True, "use_listings_cache": False}
+    own: dict[str, Any] = {"skip_instance_cache": True}
+    if kind.async_impl:  # others may need the cache: without it, hf:// lists a folder for each read
+        own["use_listings_cache"] = False
     if package == "s3fs" and hasattr(kind, "set_session"):
         config = {"max_pool_connections": limits.requests, "retries": {"total_max_attempts": 1}}
         config |= {"read_timeout": seconds, "connect_timeout": seconds}
@@ -103,13 +107,18 @@ class FsspecStore:
 
     def __init__(self, kind: Any, package: str | None, limits: faults.Limits) -> None:
         options = _choose_options(kind, package, limits)
-        self._package, self._limits, self._file_system = package, limits, kind(**options)
+        self._package, self._limits, self._open = package, limits, partial(kind, **options)
+        self._file_system, self._opened = self._open(), time.monotonic()
         self._counts_silence = "config_kwargs" in options or "client_kwargs" in options
         self._slots = asyncio.Semaphore(limits.requests if kind.async_impl else min(limits.requests, _MAX_THREADS))
         # fsspec's plain `cat_file` opens a file that would read megabytes ahead.
-        self._reading = {"cache_type": "none"} if kind.cat_file is fsspec.AbstractFileSystem.cat_file else {}
-        if kind.async_impl:
-            self._reading = {}
+        reads_ahead = not kind.async_impl and kind.cat_file is fsspec.AbstractFileSystem.cat_file
+        self._reading = {"cache_type": "none"} if reads_ahead else {}
+
+    def _forget_listings(self, before: float) -> None:
+        """Opens the file system again, since clearing its cache could upset the calls that are under way."""
+        if self._opened < before and len(self._file_system.dircache):
+            self._file_system, self._opened = self._open(), time.monotonic()
 
     async def _call_once(self, method: str, url: str, arguments: dict[str, Any], seconds: float) -> Any:
         path = quote_web_url(url) if is_web_url(url) else url
@@ -125,10 +134,18 @@ class FsspecStore:
                 ) from None
 
     def _call(self, method: str, url: str, seconds: float, **arguments: Any) -> Task[Any]:
-        yield (call := _Call(partial(self._call_once, method, url, arguments, seconds)))
-        if error := call.future.exception():
-            raise _translate(error, self._package)
-        return call.future.result()
+        began = time.monotonic()
+        if method != "cat_file":
+            self._forget_listings(began - _LISTING_LIFE_SECONDS)
+        while True:
+            used = self._file_system
+            yield (call := _Call(partial(self._call_once, method, url, arguments, seconds)))
+            if (error := call.future.exception()) is None:
+                return call.future.result()
+            if isinstance(error, FileNotFoundError):  # it may be newer than the cached listing
+                self._forget_listings(began)
+            if used is self._file_system:
+                raise _translate(error, self._package)
 
     def _retry(self, url: str, attempt_within: Callable[[float], Task[T]]) -> Task[T]:
         """A call shows no progress, so its time doubles whenever it runs out, until a slow link has enough."""

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from stoker._core.callers import warn_user
-from stoker._io.locations import get_origin, hide_credentials, raise_if_abandoned
+from stoker._io.locations import get_origin, raise_if_abandoned
 from stoker._io.remote import faults
 from stoker._io.remote.curl.gcs import GoogleService
 from stoker._io.remote.curl.s3 import S3Service
@@ -78,8 +78,7 @@ def _open_store(origin: str, _settings: object) -> Store:
         try:
             return _open_curl_store(origin, protocol, limits)
         except UnsupportedSettingError as setting:
-            shown = hide_credentials(origin)
-            warn_user(f"{shown} is read through fsspec, which is much slower, because libcurl cannot take {setting}.")
+            warn_user(f"{origin} is read through fsspec, which is much slower, because libcurl cannot take {setting}.")
     kind = _find_file_system(protocol)
     from stoker._io.remote.fsspec_store import FsspecStore
 

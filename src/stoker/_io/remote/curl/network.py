@@ -36,6 +36,7 @@ class Network:
     limits: Limits
     verify: bool | str = True
     proxies: dict[str, str] | None = None
+    takes_all_proxy: bool = True
     headers: dict[str, str] = field(default_factory=dict)  # by their names in lower case
     options: dict[int, Any] = field(default_factory=dict)
     credentials: dict[int, Any] = field(default_factory=dict)
@@ -58,7 +59,7 @@ class Network:
         options: dict[int, Any] = {} if proxies is None else {pycurl.NOPROXY: ""}
         if proxies is None:
             proxies = {} if urllib.request.proxy_bypass(parts.netloc) else urllib.request.getproxies()
-        options[pycurl.PROXY] = proxy = proxies.get(parts.scheme, "")
+        options[pycurl.PROXY] = proxy = proxies.get(parts.scheme, proxies.get("all", "") * self.takes_all_proxy)
         if proxy.startswith("https:"):
             options[pycurl.PROXY_CAINFO] = _find_authorities(self.verify or True)
         return options

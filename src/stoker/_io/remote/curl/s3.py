@@ -89,6 +89,7 @@ def _make_network(config: dict[str, Any], verify: Any, limits: faults.Limits) ->
         config.get("max_pool_connections") or limits.requests,
     )
     network = Network(limits, verify if isinstance(verify, bool) else os.fspath(verify), config.get("proxies"))
+    network.takes_all_proxy = False  # as in botocore
     if seconds := config.get("connect_timeout"):
         network.options[pycurl.CONNECTTIMEOUT_MS] = round(1000 * seconds)
     proxy = config.get("proxies_config") or {}

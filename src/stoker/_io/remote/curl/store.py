@@ -161,17 +161,17 @@ class CurlStore:
 
     def _is_folder(self, url: str) -> Task[bool]:
         try:
-            return bool((yield from self._list_page(url.rstrip("/") + "/", "", attempts_once=True)).entries)
+            return bool((yield from self._list_page(url.rstrip("/") + "/", "", is_retried=False)).entries)
         except OSError:
             return False  # this only chooses the words for a file that is missing
 
-    def _list_page(self, folder: str, token: str, *, attempts_once: bool = False) -> Task[Page]:
+    def _list_page(self, folder: str, token: str, *, is_retried: bool = True) -> Task[Page]:
         def parse(answer: Transfer, content: Content) -> Page:
             answer.body = content.data
             try:
                 page = self._service.parse_page(folder, answer)
             except (ValueError, KeyError, TypeError) as error:
-                raise AttemptError(f"the answer is no listing: {error}", may_pass=not attempts_once) from None
+                raise AttemptError(f"the answer is no listing: {error}", may_pass=is_retried) from None
             if token and page.token == token:
                 raise AttemptError("the listing repeats a page")
             return page

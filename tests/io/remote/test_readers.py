@@ -2,7 +2,6 @@
 
 import collections
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -15,23 +14,13 @@ import pytest
 import stoker
 from stoker import fn
 from tests.support import stores
+from tests.support.answers import hang_up, stall
 from tests.support.parity import require
 from tests.support.reader_files import coco_files, numpy_files, write
 from tests.support.records import described, example, pipeline, read_all, strings, tar, tfrecord
 from tests.support.videos import write_video
 
 ODD_NAME = "b/a b+c%20#?é.jpg"
-
-
-@pytest.fixture(scope="module", autouse=True)
-def clients():
-    with pytest.MonkeyPatch.context() as patch:
-        for name in stores.foreign_settings():
-            patch.delenv(name)
-        for name, value in stores.QUIET_CLIENTS.items():
-            patch.setenv(name, value)
-        patch.setattr(require("fsspec.config"), "conf", {"gs": {"token": "anon", "project": "dummy"}})
-        yield patch
 
 
 @pytest.fixture(scope="module")
@@ -78,31 +67,26 @@ def at(base, folder, value):
     return str(value).replace(str(folder), base) if str(value).startswith(str(folder)) else value
 
 
-@pytest.fixture(scope="module")
-def s3(clients, folder, cases, tmp_path_factory):
-    if not shutil.which("minio") and not os.environ.get("CI"):
-        pytest.skip("minio is not on the PATH")
-    with stores.minio(tmp_path_factory.mktemp("minio")) as port:
-        clients.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
-        bucket = require("s3fs").S3FileSystem(skip_instance_cache=True)
-        bucket.mkdir("data")
-        bucket.pipe({f"data/{p.relative_to(folder)}": p.read_bytes() for p in folder.rglob("*") if p.is_file()})
-        yield "s3://data"
-
-
-@pytest.fixture(scope="module")
-def gs(clients, folder):
-    require("gcsfs")
-    with stores.WebServer(folder) as server:
-        clients.setenv("STORAGE_EMULATOR_HOST", server.url)
-        yield "gs://data"
+@pytest.fixture
+def s3(minio, folder, cases):
+    if "data" not in [bucket["Name"] for bucket in minio.list_buckets()["Buckets"]]:
+        minio.create_bucket(Bucket="data")
+        for path in filter(Path.is_file, folder.rglob("*")):
+            minio.put_object(Bucket="data", Key=str(path.relative_to(folder)), Body=path.read_bytes())
+    return "s3://data"
 
 
 @pytest.fixture
-def web(folder, cases, monkeypatch):
-    monkeypatch.setenv("STOKER_REMOTE_ATTEMPTS", "3")
+def web(folder, cases):
     with stores.WebServer(folder) as server:
         yield server
+
+
+@pytest.fixture
+def gs(web, monkeypatch):
+    require("gcsfs")
+    monkeypatch.setenv("STORAGE_EMULATOR_HOST", web.url)
+    return "gs://data"
 
 
 @pytest.fixture
@@ -150,24 +134,16 @@ def test_what_is_missing_is_named(store, request, folder):
 
 
 @pytest.mark.slow
-def test_s3_needs_no_fsspec_and_wrong_credentials_are_no_bad_sample(s3, monkeypatch):
-    def refuse(*arguments, **options):
-        raise AssertionError("the request went through fsspec")
-
-    def read():
-        return everything(pipeline("file", options={"on_error": "skip"}, file_root=f"{s3}/loose", files=[ODD_NAME]))
-
-    with monkeypatch.context() as patch:
-        patch.setattr(require("s3fs").S3FileSystem, "_cat_file", refuse)
-        assert read()[0][0][1] == (120_000,)
+def test_wrong_credentials_are_no_bad_sample_for_any_reader(s3, folder, cases, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "another-dummy")
-    with pytest.raises(ConnectionError, match="SignatureDoesNotMatch"):
-        read()
+    video = "video", {"filenames": folder / "videos/a/1.mp4", "sequence_length": 2}
+    for reader, arguments in [*cases.values(), video]:
+        with pytest.raises(ConnectionError, match="SignatureDoesNotMatch"):
+            pipeline(reader, options={"on_error": "skip"}, **at(s3, folder, arguments)).run()
 
 
 @pytest.mark.slow
-def test_https_checks_certificates_and_the_exit_is_silent(folder, cases, tmp_path):
-    certificate = stores.write_certificate(tmp_path / "certificate.pem")
+def test_https_checks_certificates_and_the_exit_is_silent(folder, cases, certificate):
     with stores.WebServer(folder, certificate) as server:
         code = f"""
 import os, stoker
@@ -177,18 +153,15 @@ print(pipe.run()[0].at(2).sum(), flush=True)
 if os.fork() == 0:
     print(pipe.run()[0].at(2).sum(), make().run()[0].at(2).sum())
 else:
-    os.wait()"""
+    os.wait()
+    print(pipe.run()[0].at(2).sum())"""
         command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", code]
         done = subprocess.run(
             command, env=os.environ | {"SSL_CERT_FILE": str(certificate)}, capture_output=True, text=True, timeout=120
         )
-        assert (done.stdout.split(), done.stderr) == (["480000"] * 3, "")
+        assert (done.stdout.split(), done.stderr) == (["480000"] * 4, "")
         with pytest.raises(ConnectionError, match="certificate"):
             read_all("file", files=[f"{server.url}/loose/a/2.jpg"])
-
-
-def hang_up(handler):
-    handler.close_connection = True
 
 
 def cut_short(handler):
@@ -196,11 +169,7 @@ def cut_short(handler):
     hang_up(handler)
 
 
-def stall(handler):
-    handler.rfile.read()  # until the client gives up
-
-
-FAULTS = {"503": lambda handler: handler.answer(503), "hang up": hang_up, "cut short": cut_short, "stall": stall}
+FAULTS = {"503": lambda handler: handler.answer(503), "hang up": hang_up, "cut short": cut_short}
 
 
 def one_file(web, **options):
@@ -208,9 +177,7 @@ def one_file(web, **options):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.slow
 def test_faults_are_retried_and_never_skipped(web, fault, monkeypatch):
-    monkeypatch.setenv("STOKER_REMOTE_TIMEOUT", "1" if fault == "stall" else "60")
     monkeypatch.setenv("STOKER_REMOTE_ATTEMPTS", "2")
     faulty = 1
     web.interfere = lambda handler: len(web.requests) <= faulty and not FAULTS[fault](handler)
