@@ -144,6 +144,8 @@ def test_brotli_is_left_to_libcurl(server):
 def test_an_empty_file(server):
     server.answer_with(send(b""))
     assert (get(f"{server.url}/a"), open_binary(f"{server.url}/a").read()) == (b"", b"")
+    server.answer_with(cut(send(b"", Content_Length=None), 0), reply(416))
+    assert get(f"{server.url}/a") == b""
 
 
 @pytest.mark.parametrize("answer", [send, lambda content: reply(200, content)])

@@ -95,6 +95,9 @@ def test_a_redirect_takes_no_credentials_to_another_host(server, monkeypatch, tm
         seen = other.answer_with(send())
         server.answer_with(reply(307, Location=f"{other.url}/b"))
         assert get(URL) == CONTENT
+        other.answer_with(s3_error(403, "AccessDenied"))
+        with pytest.raises(ConnectionError, match="redirects to"):
+            get(URL)
     assert not [name for name in seen[0][2] if name.lower().startswith(("authorization", "x-amz"))]
 
 

@@ -89,7 +89,7 @@ class Body:
             return f"{start}-{end - 1}", 0 if self._read.is_loose else max(end - start, _ROOM_FOR_ERRORS)
         if self._held:
             return f"{start}-{(self._file[1] or 0) - 1}", 0
-        return "0-" if self._unframed else None, 0
+        return None if self._unframed is None else "0-", 0
 
     def take(self, answer: Transfer) -> Content | None:
         """Gives the result, or None if it is to be asked for again at once. The status is 200, 206 or 416."""
@@ -98,6 +98,8 @@ class Body:
             return Content(answer.body, 0, Status(len(answer.body), get_version(answer)))
         first, end, size = parse_range(answer)
         if answer.status == 416:
+            if self._unframed == 0:
+                return Content(answer.body[:0], 0, Status(0, get_version(answer)))
             is_new, self._parts, self._held, self._unframed = not self._held, (), 0, None
             if is_new and wanted_end is not None and (size is None or size <= self._start):
                 if self._read.is_loose:

@@ -148,7 +148,7 @@ class S3Service(service.Service):
         self._client, self._asked = client, asked
         self._source = None if self._targets[0].region is None else session.get_credentials()
         if (verify := arguments.get("verify")) is None:
-            verify = session.get_config_variable("ca_bundle") or True
+            verify = os.environ.get("AWS_CA_BUNDLE") or session.get_config_variable("ca_bundle") or True
         self.network = _make_network(config, verify, self._limits)
         self._connected = self._checked = time.monotonic()
         self._authorize(self._source and self._source.get_frozen_credentials())

@@ -104,6 +104,8 @@ class CurlStore:
                 own = address = _call(locate)
             elif answer.status in _REDIRECTS and (location := answer.get_header("location")):
                 address = _call(functools.partial(self._follow, answer, location, own.settings))
+            elif service.is_bucket and answer.status in (401, 403) and address.settings.origin != own.settings.origin:
+                raise AttemptError(f"it redirects to {address.settings.origin}, which refuses it", may_pass=False)
             else:
                 raise service.explain(answer)
         raise AttemptError(f"it redirects more than {_MAX_REDIRECTS} times", may_pass=False)
@@ -135,7 +137,8 @@ class CurlStore:
             if self._service.is_bucket and (yield from self._is_folder(url)):
                 raise faults.make_file_error(errno.EISDIR) from None
             raise
-        size = 0 if answer.status == 416 else parse_range(answer)[2]
+        size = parse_range(answer)[2]
+        size = 0 if size is None and answer.status == 416 else size
         return Status(None if self._service.decodes and is_stored_encoded(answer) else size, get_version(answer))
 
     def _probe(self, url: str) -> Task[Transfer]:
