@@ -47,8 +47,8 @@ def _agrees_with_other_ranks(name: str, digest: str) -> bool:
 class BucketSampler(PlannedBatches, BaseElasticSampler):
     """A batch sampler that puts each image into the bucket with the nearest aspect ratio, and a batch into one bucket.
 
-    Give it to `stoker.DataLoader` as `batch_sampler`, and put `ResizeToBucket` into the transform.
-    All ranks take the same number of steps, with the same shape at each. A state resumes on any number of ranks.
+    Give it to `stoker.DataLoader` as `batch_sampler`, and put `ResizeToBucket` into the transform. All ranks take the
+    same number of steps, with the same shape at each. A state resumes on any number of ranks.
 
     An epoch has every sample once, so a bucket's last one or two batches are smaller. Samples repeat only where such a
     step would otherwise leave a rank without any.

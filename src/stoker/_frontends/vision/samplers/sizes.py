@@ -58,10 +58,9 @@ def _list_parts(dataset: Any, indices: Array, rows: Array) -> Iterator[tuple[Any
         yield from _list_parts(dataset.dataset, np.asarray(dataset.indices, np.int64)[indices], rows)
     elif isinstance(dataset, ConcatDataset):
         indices = np.where(indices < 0, indices + len(dataset), indices)
-        for part, start, end in zip(
-            dataset.datasets, [0, *dataset.cumulative_sizes], dataset.cumulative_sizes, strict=False
-        ):
-            inside = (start <= indices) & (indices < end)
+        order, starts = indices.argsort(kind="stable"), [0, *dataset.cumulative_sizes[:-1]]
+        groups = np.split(order, indices[order].searchsorted(starts[1:]))
+        for part, start, inside in zip(dataset.datasets, starts, groups, strict=True):
             yield from _list_parts(part, indices[inside] - start, rows[inside])
     elif len(indices):
         yield dataset, np.where(indices < 0, indices + len(dataset), indices), rows
