@@ -14,6 +14,7 @@ from stoker import datasets
 from stoker._frontends.vision.samplers.headers import HeaderReader
 from stoker.samplers import read_image_sizes
 from tests.support.images import encode, jpeg_files, other_files, picture
+from tests.support.record_sets import make_samples, write_records
 from tests.support.stores import WebServer
 
 NOISE = np.random.default_rng(0).integers(0, 256, (90, 130, 3), np.uint8)  # more than the first read takes
@@ -83,6 +84,14 @@ def test_an_unreadable_file_gets_zeros_and_is_named(tmp_path):
     with pytest.warns(UserWarning, match=r"5 of 6 images could not be read, such as \S*empty: the file is empty"):
         sizes = read_image_sizes([*paths, tmp_path / "missing", tmp_path])
     assert sizes.tolist() == [[90, 130]] + [[0, 0]] * 5
+
+
+@pytest.mark.filterwarnings("error")
+def test_compressed_row_groups_are_read_within_their_window(tmp_path):
+    folder = write_records(tmp_path, "Parquet", make_samples(24), compression="zstd", row_group_size=1)
+    dataset = datasets.Parquet(folder, window_bytes=8000)
+    assert dataset._blocks is not None
+    assert read_image_sizes(dataset).tolist() == [[24, 32 + number] for number in range(24)]
 
 
 def test_subsets_and_concatenations(tmp_path):

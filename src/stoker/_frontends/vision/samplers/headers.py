@@ -109,10 +109,17 @@ class HeaderReader:
                 self._report(self._dataset._path(index), str(error))
         return sizes
 
+    def _plan_reads(self, indices: Array) -> Iterator[Array]:
+        """Rows to read together. Compressed blocks are taken one by one, so that each is loaded once."""
+        blocks = self._dataset._blocks if self._is_records else None
+        borders: Any = [] if blocks is None else np.flatnonzero(np.diff(blocks.find(indices))) + 1
+        for rows in np.split(np.arange(len(indices)), borders):
+            yield from _split(rows, _STARTS_AT_ONCE)
+
     def read(self, indices: Array) -> Array:
         """A height and a width for each of the ascending indices, or zeros. Raises what may pass, such as an outage."""
         sizes = np.zeros((len(indices), 2), np.int32)
-        for rows in _split(np.arange(len(indices)), _STARTS_AT_ONCE):
+        for rows in self._plan_reads(indices):
             self._context.workers.tick()
             sizes[rows] = self._read_starts(indices[rows])
             for rest in _split(rows[~sizes[rows].all(axis=1)], _FILES_AT_ONCE):

@@ -15,7 +15,6 @@ from stoker._frontends.vision.datasets.base import VisionDataset
 from stoker._frontends.vision.datasets.image_list import ImageList
 from stoker._frontends.vision.datasets.installed import adapt_dataset
 from stoker._frontends.vision.samplers.headers import HeaderReader
-from stoker._io.locations import hide_credentials
 
 _MAX_SIDE = 2**31 - 1
 _MAX_NAMED = 3
@@ -105,7 +104,7 @@ def _read_part(
     """`failures` gets the first few."""
 
     def report(name: str, cause: str) -> None:
-        failures.extend([f"{hide_credentials(name)}: {cause}"] if len(failures) < _MAX_NAMED else [])
+        failures.extend([f"{name}: {cause}"] if len(failures) < _MAX_NAMED else [])
 
     member = adapt_dataset(dataset)
     if columns is None:
