@@ -17,6 +17,7 @@ _ENVELOPE = Envelope(
     owner="a pipeline",
     expected="what a stoker pipeline's checkpoint() or state_dict() returned. DALI's cannot be read",
 )
+_MAX_SHARDS = 2**24  # a resized run lists them
 _FIRST_ENVELOPE = dataclasses.replace(_ENVELOPE, version=1)
 # The state of a pipeline that cannot be resumed. Frameworks ask every loader for its state, so that must not fail.
 NOT_RESUMABLE = _FIRST_ENVELOPE.wrap({"resumable": False})
@@ -113,6 +114,7 @@ class Checkpoint:
             _ENVELOPE.check_field(field.name, in_range and isinstance(value, field.type))  # type: ignore[arg-type]
         saved = cls(**{name: fields[name] for name in names})
         _ENVELOPE.check_field("shard_id", saved.shard_id < saved.num_shards)
+        _ENVELOPE.check_field("num_shards", saved.first_layout[0] <= _MAX_SHARDS)
         _ENVELOPE.check_field("batch_size", min(saved.batch_size, saved.first_layout[1]) > 0)
         _ENVELOPE.check_field("seeds", is_first or bool(SEED_TABLE.fullmatch(saved.seeds)))
         return saved
