@@ -104,6 +104,9 @@ def test_draws_differ_by_position_and_epoch_and_not_by_workers():
 def test_ten_billion_samples_resume_at_a_late_step_in_little_memory(weights):
     dataset, skipping = data.ConcatDataset([Drawing(4 * 10**9), Drawing(6 * 10**9)]), {"on_error": "skip"}
     first = Cluster(dataset, 1, 8, loading=skipping, weights=weights)
+    first.join(1)
+    first.loaders[0].sampler.set_epoch(0, start=5)
+    assert first.save()["place"] == [5]
     tracemalloc.start()
     try:
         first.loaders[0].sampler.set_epoch(3, start=9 * 10**9)

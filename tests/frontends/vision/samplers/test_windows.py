@@ -8,6 +8,7 @@ from torch.utils import data
 from stoker import DataLoader
 from stoker._frontends.vision.loading.iterator import _open_cursor
 from stoker._io.readers.blocks import Blocks
+from stoker.datasets import VisionDataset
 from tests.support.clusters import Cluster, flatten
 
 
@@ -125,3 +126,16 @@ def test_a_sampler_that_jumps_between_blocks_gets_a_warning():
     with pytest.warns(UserWarning, match="DistributedSampler jumps between compressed row groups"):
         iter(loader)
     assert "jumps between" in loader.explain()
+
+
+def test_a_data_set_without_blocks_may_ask_for_whole_batches_in_advance():
+    class Remote(VisionDataset):
+        _lookahead = 400
+
+        def __len__(self):
+            return 2000
+
+    dataset = data.Subset(Remote("."), range(1500))
+    for loader in DataLoader(dataset, 100, shuffle=True), Cluster(dataset, 2, 100).loaders[1]:
+        cursor = _open_cursor(loader)
+        assert cursor.get_request(1).upcoming == cursor.get_request(5).indices

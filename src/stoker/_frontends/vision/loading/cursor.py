@@ -7,9 +7,10 @@ from functools import partial
 from typing import Any
 
 from stoker._core.callers import warn_user
+from stoker._frontends.vision.loading.announcing import Notice, find_notice
 from stoker._frontends.vision.loading.digests import digest_indices_v1
 from stoker._frontends.vision.loading.ordering import describe_scattering
-from stoker._frontends.vision.loading.requests import Request, count_steps_ahead, thin_out
+from stoker._frontends.vision.loading.requests import Request
 from stoker._frontends.vision.loading.resuming import (
     ANOTHER_READ_AHEAD,
     check_carried,
@@ -30,7 +31,6 @@ from stoker._frontends.vision.loading.sampling import Sampled, SamplerPass
 from stoker._frontends.vision.loading.state import State
 from stoker._frontends.vision.loading.substitutes import SubstitutePools, find_horizon
 from stoker._frontends.vision.loading.variables import ABSENT
-from stoker._frontends.vision.samplers.windows import find_layout
 from stoker._runtime.evaluation import is_giving_up
 
 _REACHES = 2**13, 2**16, 2**19, 2**22
@@ -38,13 +38,13 @@ _MAX_PASSES = 4  # how often a look ahead may go through the whole data set
 _V1_READ_AHEAD = 64, 2048  # in batches and then samples: more than the loader that wrote such a state had asked for
 
 
-def _find_lookahead(loader: Any) -> int:
-    """How many positions early a data set with blocks is told of its samples, or 0 if the order is unknown."""
-    if (layout := find_layout(loader.dataset)) is None:
-        return 0
-    if problem := describe_scattering(loader):
+def _choose_notice(loader: Any) -> Notice:
+    """Only torch's samplers can be asked so far ahead without anybody noticing."""
+    notice = find_notice(loader.dataset)
+    if notice.is_for_blocks and (problem := describe_scattering(loader)):
         warn_user(f"DataLoader: {problem}")
-    return 0 if problem or has_unknown_samplers(loader) else layout.blocks.lookahead
+        return Notice()
+    return Notice() if has_unknown_samplers(loader) else notice
 
 
 class Cursor:
@@ -61,7 +61,7 @@ class Cursor:
         self._loader = weakref.proxy(loader)
         self._sampler_epoch, self._read_ahead = get_sampler_epoch(loader), describe_read_ahead(loader)
         self._pools = SubstitutePools(find_all_indices(loader)) if loader.on_error == "skip" else None
-        self._lookahead = _find_lookahead(loader)
+        self._notice = _choose_notice(loader)
         self._batches: dict[int, Sampled] = {}
         self.delivered = self._forgotten = self._reach = 0
         self._is_seeded, self._must_be_alone = loader._seeds_samples, False
@@ -188,8 +188,8 @@ class Cursor:
         if not self._reach_batch(number):
             return None
         sampled, key, pool = self._batches[number], self._pass.sampling.key, None
-        upcoming = self._list_upcoming(sampled) if self._lookahead else []
-        if (pools := self._pools) is not None and self._lookahead and not (pools.is_complete or self._reach):
+        upcoming = self._list_upcoming(sampled)
+        if (pools := self._pools) is not None and self._notice.is_for_blocks and not (pools.is_complete or self._reach):
             pool = [*sampled.indices, *upcoming]  # any others would cost a block each
         elif pools is not None:
             horizon = find_horizon(sampled.samples, self._reach)
@@ -204,8 +204,8 @@ class Cursor:
         )
 
     def _list_upcoming(self, sampled: Sampled) -> list[int]:
-        later = sampled.batches - 1 + (ahead := count_steps_ahead(self._lookahead, len(sampled.indices)))
-        return thin_out(self._batches[later].indices) if ahead and self._reach_batch(later) else []
+        later = sampled.batches - 1 + (ahead := self._notice.count_steps(len(sampled.indices)))
+        return self._notice.select(self._batches[later].indices) if ahead and self._reach_batch(later) else []
 
     def widen_substitutes(self, error: BaseException, number: int | None = None) -> bool:
         """Whether a batch that has given up skipping is worth another try, with substitutes from further ahead.
@@ -215,7 +215,7 @@ class Cursor:
         if self._pools is None or self._pools.is_complete or not is_giving_up(error):
             return False
         sampled = self._batches.get(self.delivered if number is None else number, self._pass.last)
-        if self._lookahead and not self._reach:
+        if self._notice.is_for_blocks and not self._reach:
             self._reach = _REACHES[0]
             return True
         has_all = self._pass.is_over and find_horizon(sampled.samples, self._reach) >= self._pass.last.samples

@@ -6,11 +6,11 @@ import torch
 from torch.utils.data import BatchSampler
 
 from stoker import _native
-from stoker._frontends.vision.loading.requests import Request, count_steps_ahead, thin_out
+from stoker._frontends.vision.loading.announcing import find_notice
+from stoker._frontends.vision.loading.requests import Request
 from stoker._frontends.vision.loading.seeding import draw_seed
 from stoker._frontends.vision.samplers.base import Place, PlannedBatches
 from stoker._frontends.vision.samplers.elastic import ElasticSampler, GlobalBatchSampler
-from stoker._frontends.vision.samplers.windows import find_layout
 from stoker._runtime.evaluation import is_giving_up
 
 
@@ -39,18 +39,20 @@ class PlannedCursor:
 
     def __init__(self, loader: Any, planner: PlannedBatches) -> None:
         self._sampler = sampler = planner._elastic_sampler
-        self.epoch, place = sampler._begin_loop()
-        self._plan = planner._plan(self.epoch, place)
+        self.epoch, self.start = sampler._begin_loop()
+        self._plan = planner._plan(self.epoch, self.start)
         self.steps = len(self._plan)
         self.delivered, self.is_empty = 0, not self.steps
         self._skips, self._is_seeded = loader.on_error == "skip", loader._seeds_samples
         self.identity: dict[str, Any] | None = None  # the state's, once that has been asked for
         self._widened: set[int] = set()
-        layout = find_layout(loader.dataset)
-        self._lookahead = 0 if layout is None else layout.blocks.lookahead  # in positions
+        self._notice = find_notice(loader.dataset)
         self._key = _native.derive_key(sampler._derive_key("draws"), self.epoch) >> 2
         seed = self._key if loader.generator is None else draw_seed(loader.generator)
-        for number in sampler.rank, *place:  # generators that workers seed for themselves must not repeat their draws
+        for number in (
+            sampler.rank,
+            *self.start,
+        ):  # or the generators of workers would repeat their draws
             seed = _native.derive_key(seed, number) >> 1
         self.seeder = torch.Generator().manual_seed(seed)
 
@@ -68,12 +70,12 @@ class PlannedCursor:
             *(batch.indices, self._key & 0xFFFFFFFF, position, pool or None),
             is_seeded=self._is_seeded,
             image_shape=batch.image_shape,
-            upcoming=self._list_upcoming(number, len(batch.indices)) if self._lookahead else (),
+            upcoming=self._list_upcoming(number, len(batch.indices)),
         )
 
     def _list_upcoming(self, number: int, rows: int) -> list[int]:
-        later = number + count_steps_ahead(self._lookahead, rows, self._sampler.num_replicas)
-        return thin_out(self._plan.get_batch(later).indices) if number < later < self.steps else []
+        later = number + self._notice.count_steps(rows, self._sampler.num_replicas)
+        return self._notice.select(self._plan.get_batch(later).indices) if number < later < self.steps else []
 
     def widen_substitutes(self, error: BaseException, number: int) -> bool:
         """Whether a batch that has given up skipping is worth another try, with other substitutes."""

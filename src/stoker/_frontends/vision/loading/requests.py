@@ -11,18 +11,6 @@ from stoker._core.profile import Totals
 from stoker._frontends.vision.loading.seeding import announce_call, draw_seed, seed_call
 from stoker._lazy.report import Event
 
-_MAX_UPCOMING = 64
-
-
-def count_steps_ahead(lookahead: int, rows: int, ranks: int = 1) -> int:
-    """How early a batch is announced. It is 0 if its blocks would push out those that are being read."""
-    return max(1, lookahead // (rows * ranks)) if 0 < rows <= lookahead else 0
-
-
-def thin_out(indices: list[int]) -> list[int]:
-    """Enough of a later batch's indices to tell which blocks it needs."""
-    return indices[:: max(1, -(-len(indices) // _MAX_UPCOMING))]
-
 
 class Request(NamedTuple):
     """One batch.
@@ -35,7 +23,7 @@ class Request(NamedTuple):
         is_seeded: False lets the generators of a data set that is called run on, as they do in torch's workers.
         rank: As in a `Place`.
         image_shape: The height and width that the sampler has chosen for this batch's images, if it does that.
-        upcoming: Some indices that will be asked for soon, if the data set has blocks to read ahead.
+        upcoming: Some indices that will be asked for soon, if the data set reads ahead.
     """
 
     indices: list[Any]

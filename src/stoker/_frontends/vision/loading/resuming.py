@@ -112,7 +112,7 @@ def take_planned_state(loader: Any, planner: PlannedBatches) -> PlannedState:
     _check_order(loader)
     sampler, cursor = planner._elastic_sampler, loader._cursor
     # After `set_epoch`, the next loop does not go on from one that was left.
-    if cursor is None or cursor.epoch != sampler.epoch:
+    if cursor is None or (cursor.epoch, cursor.start) != (sampler.epoch, sampler._place):
         epoch, place = sampler._find_start()
         return PlannedState(describe_planned(loader, planner), epoch, list(place))
     cursor.identity = cursor.identity or describe_planned(loader, planner)  # accelerate asks after each batch
