@@ -21,6 +21,8 @@ from stoker._runtime.workers.threads import Threads
 if TYPE_CHECKING:
     from stoker._io.readers.parquet.files import ParquetFiles
 
+# The ranks of a large cluster read a row group several times between them, in the best of orders.
+_PLANNED_WASTE = 8
 _RANDOM_ORDER = (
     "Parquet: the samples are asked for in an order that decompresses their row groups again and again, which is very "
     "slow. Shuffle with stoker.DataLoader or stoker.samplers.ElasticSampler, or raise window_bytes to hold all the data"
@@ -138,7 +140,8 @@ class _ParquetTable:
         return self.source.fetch_starts(context, samples, self._image, length)
 
     def read_ahead(self, samples: Array) -> None:
-        self._watch = None  # a loader that knows its order has judged it
+        if watch := self._watch:
+            watch.tolerance = _PLANNED_WASTE
         if self._shared and self._shared.is_used:
             self._shared.read_ahead(samples, self._fetch, self.source.release)
         else:

@@ -96,10 +96,14 @@ class SharedBlocks:
 
 
 class OrderWatch:
-    """Notices an order in which blocks are loaded again and again, by playing the part of their cache."""
+    """Notices an order in which blocks are loaded again and again, by playing the part of their cache.
+
+    Attributes:
+        tolerance: How many rows may be loaded for each that is asked for.
+    """
 
     def __init__(self, blocks: Blocks) -> None:
-        self._blocks = blocks
+        self._blocks, self.tolerance = blocks, 2
         self._held = np.empty(0, np.int64)  # the last that was used first
         self._room = 2 * (blocks.window_bytes + int(blocks.costs.max()))
         self._credit = self._most = 4 * (blocks.window_samples + int(blocks.sizes.max()))  # in rows to load
@@ -107,7 +111,7 @@ class OrderWatch:
     def is_wasteful(self, samples: Array) -> bool:
         """A worker takes only its turn of each block's rows, and rightly meets so many times more than it takes."""
         blocks = self._blocks
-        self._credit = min(self._credit + 2 * count_workers() * len(samples), self._most)
+        self._credit = min(self._credit + self.tolerance * count_workers() * len(samples), self._most)
         # Replaced and not changed, so that threads need no lock.
         held = self._held
         wanted = np.unique(blocks.find(samples))
