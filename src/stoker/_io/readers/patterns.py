@@ -101,7 +101,6 @@ def list_folder(folder: str, names: re.Pattern[str]) -> list[str]:
 def _warn_of_splits(argument: str, folder: str, paths: Iterable[str]) -> None:
     splits = {found[0] for path in paths if (found := _SPLIT.search(path[len(folder.rstrip("/")) :]))}
     if len(splits) > 1:
-        folder = hide_credentials(folder)
         warn_user(
             f"{argument}={folder!r} holds files of {' and '.join(sorted(splits))}, and all of them are read. "
             f"Choose with a pattern, such as {os.path.join(folder, '**', f'*{min(splits)}*')!r}"

@@ -19,7 +19,7 @@ from stoker._io.formats.record_indexes import (
 from stoker._io.readers.records import ZEROED, RecordSource
 from stoker._ir.tensors import TensorType
 
-_HEADER, _ALIGNMENT = 8, 4
+_HEADER = 8
 
 
 class RecordIOSource(RecordSource):

@@ -51,7 +51,8 @@ def _read_with_records(context: BatchContext, locations: Sequence[_Location], is
     parts = map_concurrently(partial(_read_part, context), chosen, is_remote)
     contents: list[Any] = [np.empty(0, np.uint8)] * len(locations)
     targets: list[Any] = [None] * len(locations)
-    failures, sizes = {}, np.zeros((len(locations), 2), np.int64)
+    failures: dict[int, str] = {}
+    sizes = np.zeros((len(locations), 2), np.int64)
     for rows, (batch, found, causes) in zip(groups.values(), parts, strict=True):
         failures |= {rows[at]: cause for at, cause in causes.items()}
         sizes[rows] = 0 if batch.annotated_sizes is None else batch.annotated_sizes

@@ -216,8 +216,8 @@ class RecordDataset(VisionDataset):
             for name in names
         ]
         numbers = np.array(self._read_whole_fields(wanted), np.float64).T
-        for name, field, is_absent in zip(names, wanted, np.isnan(numbers).all(0), strict=True):
-            if is_absent:
+        for name, field, column in zip(names, wanted, numbers.T, strict=True):
+            if np.isnan(column).all():
                 table = table.with_columns([field.column[0]])
                 *_, faults = self._read_fields(table, make_sample_context(), np.zeros(1, np.int64), False, [field])
                 raise ValueError(f"no sample has a number for {name!r}. {self._path(0)}: {faults.get(0, 'it is NaN')}")

@@ -96,7 +96,8 @@ def choose_image(table: Table, image: str | Sequence[str] | None) -> str:
             problem = f"{' and '.join(map(repr, found))} may each be the image" if found else "no image was found"
             raise ValueError(f"{problem}, so name it with image=. {list_fields(table)}")
         return found[0]
-    for name in (names := image if isinstance(image, list | tuple) else [image]):
+    names: Sequence[Any] = image if isinstance(image, list | tuple) else [image]
+    for name in names:
         _check_name("image", name)
     if (column := table.find([part for name in names for part in name.split(";")])) is None:
         raise ValueError(f"image={image!r} is no field. {list_fields(table)}")

@@ -2,7 +2,7 @@
 
 import os
 import pickle
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -73,7 +73,7 @@ class SharedBlocks:
         places = list(zip(blocks.tolist(), (samples - self._blocks.firsts[blocks]).tolist(), strict=True))
         found = self._ring.get(places, partial(self._load, fetch, release), context.poll)
         images: list[Array] = [row[0] if row else _NOTHING for row in found]
-        values: list[Sequence[Any]] = [pickle.loads(row[1].data) if row and len(row[1]) else None for row in found]
+        values: list[Any] = [pickle.loads(row[1].data) if row and len(row[1]) else None for row in found]
         failures: dict[int, str] = {}
         if rest := [row for row, own in enumerate(values) if own is None]:
             batch, columns, causes = fetch(context, samples[rest])
