@@ -11,6 +11,8 @@
 #include <mutex>
 #include <system_error>
 
+#include "platform/process.h"
+
 namespace stoker {
 namespace {
 
@@ -113,7 +115,8 @@ void PeerGroup::update() try {
     return;
   }
   std::map<uint64_t, std::set<int64_t>> running;  // each member's processes
-  for (const auto& [process, inode] : announcements) running[inode].insert(process);
+  for (const auto& [process, inode] : announcements)
+    if (inode != own_.inode() || process != platform::get_process_id()) running[inode].insert(process);
 
   Stores stores = *stores_;
   std::erase_if(visited_, [&](uint64_t inode) { return !running.contains(inode); });

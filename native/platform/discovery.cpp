@@ -60,12 +60,10 @@ int list_announcements(const std::string& label, std::vector<Announcement>& foun
   const auto close_file = [](FILE* file) { std::fclose(file); };
   const std::unique_ptr<FILE, decltype(close_file)> sockets(std::fopen("/proc/net/unix", "re"), close_file);
   if (!sockets) return errno;
-  const int64_t self = getpid();
   for (char line[256]; std::fgets(line, sizeof line, sockets.get());) {
     const char* name = std::strstr(line, prefix.c_str());
     Announcement other;
-    if (name && std::sscanf(name + prefix.size(), "%" SCNd64 "-%" SCNu64, &other.process, &other.inode) == 2 &&
-        other.process != self)
+    if (name && std::sscanf(name + prefix.size(), "%" SCNd64 "-%" SCNu64, &other.process, &other.inode) == 2)
       found.push_back(other);
   }
   return 0;

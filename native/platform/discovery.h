@@ -34,7 +34,7 @@ class Announcer {
   uint64_t socket_inode_ = 0;
 };
 
-// Adds those of this user's other processes. Returns an errno, or 0.
+// Adds those of this user's processes. Returns an errno, or 0.
 int list_announcements(const std::string& label, std::vector<Announcement>& found);
 
 // Calls `visit` for each SharedMemory with this label that a process has and this user has made. The descriptor is

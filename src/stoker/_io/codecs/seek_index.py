@@ -72,8 +72,13 @@ def report_lookups(hits: int = 0, misses: int = 0) -> dict[str, Any]:
     return {"hits": hits, "misses": misses, "peers": peers, "problem": problem, "is_full": is_full}
 
 
-# Workers come and go with the epochs, and their parent may never decode. It has to offer its part, and to hold the
-# parts of ranks that have ended, in between.
+def keep_up_with_peers() -> None:
+    """For a process that takes batches from workers, which may end before a rank that only they have met."""
+    if any(count_lookups()):
+        _native.join_seek_group()
+
+
+# Workers come and go with the epochs, and their parent may never decode. It has to offer its part in between.
 os.register_at_fork(before=_native.join_seek_group)
 
 

@@ -9,7 +9,7 @@ from typing import Any, get_args
 from stoker._core.display import Printable
 from stoker._core.profile import Activity, Category, Totals, add_time
 from stoker._core.stored import stored_as
-from stoker._io.codecs.seek_index import count_lookups, report_lookups
+from stoker._io.codecs.seek_index import count_lookups, keep_up_with_peers, report_lookups
 from stoker._runtime.profiling.advice import Capacity, diagnose, find_serial_bottleneck
 
 _MAX_LINES = 16
@@ -115,6 +115,7 @@ class StatsCollector:
 
     def record_batch(self, asked: float, samples: int, totals: Totals) -> None:
         """Records a batch that is delivered now. `asked` is the `perf_counter` time of its request."""
+        keep_up_with_peers()
         now = time.perf_counter()
         if self._batches:
             self._waiting += now - asked
