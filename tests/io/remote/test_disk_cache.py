@@ -11,6 +11,7 @@ import resource
 import shutil
 import sys
 import time
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -341,6 +342,19 @@ def test_a_write_that_fails_midway_costs_only_time(site):
         check_warns(files, os.strerror(errno.EFBIG))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_a_disk_that_is_smaller_than_the_budget_is_not_stuck_with_old_data(site, start_run, cache, monkeypatch):
+    def describe_disk(_):
+        return types.SimpleNamespace(f_frsize=1, f_blocks=MIB, f_bavail=MIB - measure(cache))
+
+    monkeypatch.setattr(os, "statvfs", describe_disk)
+    check_warns(site.put_many("old", 24), "its disk is nearly full")
+    start_run()
+    check_epoch(files := site.put_many("new", 16))
+    site.take_requests()
+    check_epoch(files)
+    assert site.take_requests() == (0, 0) and measure(cache) < 0.98 * MIB
 
 
 def test_a_folder_that_cannot_be_made_costs_only_time(site, cache):

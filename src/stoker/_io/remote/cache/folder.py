@@ -1,5 +1,6 @@
 """The cache's folder: an entry for each object, within a budget. Trouble with its disk costs only time."""
 
+import itertools
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -11,7 +12,7 @@ from stoker import _native
 from stoker._core.batch import Array
 from stoker._core.callers import warn_user
 from stoker._core.run_start import get_run_start
-from stoker._io.remote.cache.ledger import Claim, Ledger, locate_bucket, open_ledger
+from stoker._io.remote.cache.ledger import Claim, Grant, Ledger, locate_bucket, open_ledger
 
 T = TypeVar("T")
 
@@ -75,8 +76,8 @@ class CacheFolder:
     def write(self, pieces: Sequence[Piece], checked: float, oldest_check: float, *, may_grow: bool = True) -> None:
         """Confirms each piece's entry, or removes it if the object has changed. Then adds the piece if it fits."""
         claims = {row: piece.make_claim() for row, piece in enumerate(pieces) if may_grow and piece.is_storable()}
-        granted = self._update_ledger(lambda ledger: ledger.reserve([*claims.values()])) if claims else None
-        reserved = {row: claims[row].size for row, has_room in zip(claims, granted or (), strict=False) if has_room}
+        grant = (self._update_ledger(lambda ledger: ledger.reserve([*claims.values()])) if claims else None) or Grant()
+        reserved = {row: claims[row].size for row in itertools.compress(claims, grant.has_room)}
         requests = []
         for row, piece in enumerate(pieces):
             version = piece.version if piece.is_storable() else "\n"  # which no entry has
@@ -91,6 +92,8 @@ class CacheFolder:
             self._update_ledger(lambda ledger: ledger.settle(changes))
         if number := next((number for _, _, number in results if number), 0):
             self._pause(os.strerror(number))
+        elif grant.is_disk_full:
+            self._warn("its disk is nearly full")
 
     def _locate(self, name: bytes) -> bytes:
         return b"%b/%b" % (locate_bucket(self._path, name[0]), name.hex().encode())
@@ -109,6 +112,9 @@ class CacheFolder:
 
     def _pause(self, cause: str) -> None:
         self._paused_until = time.monotonic() + _PAUSE_SECONDS
+        self._warn(cause)
+
+    def _warn(self, cause: str) -> None:
         if cause not in self._causes:
             self._causes.add(cause)
             problem = f"the disk cache in {self._shown!r} cannot be written: {cause}. It keeps nothing new for now"

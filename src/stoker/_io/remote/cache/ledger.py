@@ -43,6 +43,11 @@ class Claim(NamedTuple):
     key: int
 
 
+class Grant(NamedTuple):
+    has_room: Sequence[bool] = ()  # for each claim
+    is_disk_full: bool = False
+
+
 def _measure(status: os.stat_result) -> int:
     return status.st_blocks * _STAT_BLOCK
 
@@ -66,13 +71,14 @@ class Ledger:
     def note_reuse(self) -> None:
         self._fields["reused"] = self._now
 
-    def reserve(self, claims: Sequence[Claim]) -> list[bool]:
-        """Says which claims get their room. `settle` corrects the count once they are written."""
-        needed = sum(claim.size for claim in claims)
+    def reserve(self, claims: Sequence[Claim]) -> Grant:
+        """`settle` corrects the count once the claims are written."""
         disk = os.statvfs(self._folder)
-        if disk.f_bavail * disk.f_frsize - needed < min(_SPARE_SHARE * disk.f_blocks * disk.f_frsize, _MAX_SPARE_BYTES):
-            raise OSError(errno.ENOSPC, "its disk is nearly full")
-        needed += _FOLDER_BYTES * len(claims)
+        free = disk.f_bavail * disk.f_frsize - min(int(_SPARE_SHARE * disk.f_blocks * disk.f_frsize), _MAX_SPARE_BYTES)
+        # A disk that is full is like a lower budget, in which new data still replaces old.
+        shortfall = max(0, self._compute_room() - free)
+        self._budget -= shortfall
+        needed = sum(claim.size + _FOLDER_BYTES for claim in claims)
         if needed > self._compute_room():
             self._recount()
             self._evict(needed, self._find_horizon(claims))
@@ -87,7 +93,7 @@ class Ledger:
                 room -= size
                 counts["bytes"] += size
                 counts["oldest"], counts["written"] = min(counts["oldest"], self._now), self._now
-        return granted
+        return Grant(granted, is_disk_full=shortfall > 0 and not all(granted))
 
     def settle(self, changes: Sequence[tuple[int, int, bool]]) -> None:
         """A change is a bucket, its bytes beyond what was reserved, and whether a write has added nothing."""
