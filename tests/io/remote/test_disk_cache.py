@@ -259,6 +259,22 @@ def test_a_new_data_set_replaces_an_old_one(site, start_run, cache, is_new_run, 
     assert site.take_requests() == (0, 0) and measure(cache) <= MIB
 
 
+def test_a_rank_that_starts_late_does_not_protect_the_old_data_set(site, start_run, monkeypatch):
+    start_run(mib=1)
+    check_epoch(site.put_many("old", 24))
+    files = site.put_many("new", 16)
+    start_run()
+    first_start, shared = run_start.get_run_start(), dict([*files.items()][:1])
+    check_epoch(shared)
+    start_run()
+    check_epoch(shared)
+    monkeypatch.setattr(run_start, "_start", first_start)
+    for _ in range(2):
+        site.take_requests()
+        check_epoch(files)
+    assert site.take_requests() == (0, 0)
+
+
 def test_writers_share_the_budget_and_a_lower_one_shrinks_the_folder(site, start_run, cache):
     files = site.put_many("a", 64)
     start_run(mib=2)

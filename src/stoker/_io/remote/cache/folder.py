@@ -1,6 +1,7 @@
 """The cache's folder: an entry for each object, within a budget. Trouble with its disk costs only time."""
 
 import itertools
+import math
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -59,15 +60,16 @@ class CacheFolder:
     def __init__(self, path: str, budget: int) -> None:
         self._shown, self._budget = path, budget
         self._path = os.fsencode(os.path.join(path, f"remote-v{_VERSION}"))
-        self._has_reused = False
+        self._oldest_reuse = math.inf
         self._paused_until, self._causes = 0.0, set[str]()
 
     def read(self, ranges: Sequence[tuple[bytes, int, int]], oldest_check: float) -> list[Entry | None]:
         """A range is a name, a start, and an end or -1 for the object's."""
         found = _native.read_cache_entries([(self._locate(name), *span) for name, *span in ranges], oldest_check)
-        if not self._has_reused and any(entry and entry[4] < get_run_start() for entry in found):
-            self._has_reused = True
-            self._update_ledger(Ledger.note_reuse)
+        last_use = min((entry[4] for entry in found if entry), default=math.inf)
+        if last_use < min(self._oldest_reuse, get_run_start()):
+            self._oldest_reuse = last_use
+            self._update_ledger(lambda ledger: ledger.note_reuse(last_use))
         return [
             entry and Entry(None if entry[0] is None else np.frombuffer(entry[0], np.uint8), *entry[1:4])
             for entry in found

@@ -16,14 +16,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-BUCKETS = 256
-_GHOSTS = 1024
+_BUCKETS = 256
+_GHOSTS, _REUSES = 1024, 64
 # `oldest` is no later than any entry's last use. `counted` is when the folder's files were last added up.
 _BUCKET = np.dtype([("bytes", "<i8"), ("oldest", "<f8"), ("written", "<f8"), ("counted", "<f8")])
 # A ghost remembers when a piece for which there was no room was last turned away, and the time before that.
 _GHOST = np.dtype([("key", "<u8"), ("last", "<f8"), ("earlier", "<f8")])
-# `reused` is when a run last asked for an entry of an earlier run. A CRC-32 follows.
-_LEDGER = np.dtype([("reused", "<f8"), ("buckets", _BUCKET, BUCKETS), ("ghosts", _GHOST, _GHOSTS)])
+# When a process asked for an entry from before its start, and that entry's last use until then.
+_REUSE = np.dtype([("time", "<f8"), ("last_use", "<f8")])
+# A CRC-32 follows it.
+_LEDGER = np.dtype([("buckets", _BUCKET, _BUCKETS), ("ghosts", _GHOST, _GHOSTS), ("reuses", _REUSE, _REUSES)])
 # A ghost gives way to another with a chance between 1 and 2^-23, so that some outlast two epochs of any length.
 _GHOST_SCALES = 24
 _FOLDER_BYTES, _STAT_BLOCK = 4096, 512
@@ -61,15 +63,16 @@ class Ledger:
         self._fields = np.frombuffer(bytearray(content[:-4] if is_sound else _LEDGER.itemsize), _LEDGER).reshape(())
         self._buckets = self._fields["buckets"]
         if not is_sound:
-            for bucket in range(BUCKETS):
+            for bucket in range(_BUCKETS):
                 self._sweep(bucket)
         self._evict(0, np.inf)  # the budget may have been lowered
 
     def to_bytes(self) -> bytes:
         return _add_checksum(self._fields.tobytes())
 
-    def note_reuse(self) -> None:
-        self._fields["reused"] = self._now
+    def note_reuse(self, last_use: float) -> None:
+        reuses = self._fields["reuses"]
+        reuses[reuses["time"].argmin()] = self._now, last_use
 
     def reserve(self, claims: Sequence[Claim]) -> Grant:
         """`settle` corrects the count once the claims are written."""
@@ -120,7 +123,9 @@ class Ledger:
                 ghost["earlier"], ghost["last"] = ghost["last"], self._now
             elif not ghost["last"] or not _random.getrandbits(slot % _GHOST_SCALES):
                 ghost["key"], ghost["last"], ghost["earlier"] = key, self._now, 0
-        is_new_data = self._fields["reused"] < self._run_start
+        # What a rank that started late has found of this run's own entries does not count.
+        reuses = self._fields["reuses"]
+        is_new_data = not ((reuses["last_use"] < self._run_start) & (self._run_start <= reuses["time"])).any()
         return max(min(horizons, default=0.0), self._run_start if is_new_data else 0.0)
 
     def _evict(self, needed: int, horizon: float) -> None:
