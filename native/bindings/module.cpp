@@ -16,6 +16,7 @@
 #include "bindings/codecs.h"
 #include "bindings/copies.h"
 #include "bindings/files.h"
+#include "bindings/thrift.h"
 #include "bindings/workers.h"
 #include "kernels/kernels.h"
 #include "kernels/philox.h"
@@ -201,6 +202,7 @@ NB_MODULE(_native, module) {
   bind_codecs(module);
   bind_files(module, workers);
   bind_records(module, workers);
+  bind_thrift(module);
   bind_video(module);
   bind_cache_entries(module);
 

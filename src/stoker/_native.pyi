@@ -313,6 +313,13 @@ def work_clock() -> float:
 def query_versions(root: bytes, names: _Column, starts: _Column, ends: _Column) -> bytes:
     """For files as in `read_files`, a number that changes when one is written or touched. 0 if it cannot be opened."""
 
+def read_thrift(data: Any) -> tuple[dict[int, Any], int]:
+    """The struct in Thrift's compact protocol with which an array of bytes starts, by field numbers, and its length.
+
+    A string gives only whether it has any bytes, and a float None. Data that ends too soon raises `IndexError`, and
+    other damage `ValueError`.
+    """
+
 def derive_key(key: int, number: int) -> int: ...
 def permute(key: int, indices: _Column, count: int) -> bytes: ...
 def instruction_sets() -> list[str]: ...

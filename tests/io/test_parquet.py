@@ -74,6 +74,19 @@ def test_a_length_that_leaps_over_a_cell_shifts_no_row(tmp_path, size):
     assert find_bad(fetch_numbers(open_source(path), size=size)) == [4, 5, 6, 7]
 
 
+@pytest.mark.parametrize("indices", [b"\x10\x32\x14\x76", b"\x10\x32\x74\x76"])
+def test_a_wrong_index_into_a_dictionary_gives_no_other_image(tmp_path, indices):
+    path = write(tmp_path / "a.parquet", make_table(range(16)), row_group_size=16, compression="none")
+    overwrite(path, path.read_bytes().index(b"\x10\x32\x54\x76\x98\xba"), indices)
+    assert find_bad(fetch_numbers(open_source(path))) == list(range(16))
+
+
+def test_a_footer_with_an_unknown_codec_does_not_abort_the_process(tmp_path):
+    path = write(tmp_path / "a.parquet", make_table(range(2)), write_statistics=False)
+    overwrite(path, path.read_bytes().rindex(b"bytes\x15\x02") + 6, b"\x70")
+    assert find_bad(fetch_numbers(open_source(path))) == [0, 1]
+
+
 @pytest.mark.parametrize("options", [PLAIN, {"use_dictionary": False}])
 def test_checksums_are_verified(tmp_path, options):
     options = options | SMALL_PAGES | {"write_page_checksum": True}

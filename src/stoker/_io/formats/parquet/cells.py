@@ -85,6 +85,14 @@ class _PagedCells(Cells):
             raise BadSampleError(str(self._dictionary))
         return self._dictionary
 
+    def _check_indices(self, indices: Array, count: int, first: int, end: int) -> None:
+        """A wrong one would give another row's image. A chunk of images mostly has them all in its first page."""
+        if (highest := np.maximum.accumulate(indices))[-1] >= count:
+            raise BadSampleError("a page refers to a value that its dictionary lacks")
+        leaves_some = end == self._chunk.rows and highest[-1] < count - 1
+        if self.coding.is_ordered and first == 0 and (leaves_some or np.diff(highest, prepend=-1).max() > 1):
+            raise BadSampleError("a page leaves out values of its dictionary")
+
     def fill(self, number: int) -> Reading[None]:
         """Enters the rows of a page. Threads may do that at the same time."""
         (start, end), (first, last) = (bounds[number : number + 2].tolist() for bounds in self._pages)
@@ -94,8 +102,7 @@ class _PagedCells(Cells):
             chosen: Any = slice(None)
             if page.indices is not None:
                 values, chosen = (yield from self._read_dictionary()), page.indices
-                if chosen.max() >= len(values.sizes):
-                    raise BadSampleError("a page refers to a value that its dictionary lacks")
+                self._check_indices(chosen, len(values.sizes), first, last)
         except BadSampleError as error:
             return self.fail(own, describe_damage(error))
         starts, sizes = np.zeros(last - first, np.int64), np.full(last - first, NULL)
@@ -113,7 +120,7 @@ class HeldCells(_PagedCells):
         """Without `pages`, it reads the whole chunk."""
         if pages is None:
             data = yield (start := chunk.start), chunk.end - chunk.start
-            pages = read_from_memory(read_pages(chunk), data, start)
+            pages = read_from_memory(read_pages(chunk, uses_index=False), data, start)
             numbers = pages.find(first, end)
         else:
             numbers = pages.find(first, end)

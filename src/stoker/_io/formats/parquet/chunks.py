@@ -1,25 +1,31 @@
-"""A column chunk, which is one leaf column of one row group, and the pages in it."""
+"""A column chunk, and where its pages lie."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from stoker import _native
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError
 from stoker._io.formats.parquet import Reading, T
 from stoker._io.formats.parquet.pages import DICTIONARY, Coding, Header, parse_header, read_header
-from stoker._io.formats.parquet.thrift import read_struct
 
 
 class Chunk(NamedTuple):
-    """`coding` is None if only pyarrow can decode it. `size` is in bytes, without compression."""
+    """The chunk of one leaf column in one row group.
+
+    Attributes:
+        size: In bytes, once it is decoded.
+        coding: None if only pyarrow can decode it.
+        index_range: The offset and the length of its offset index, if it has one.
+    """
 
     start: int
     end: int
     rows: int
     size: int
     coding: Coding | None
+    index_range: tuple[int, int] | None = None
 
 
 class Pages(NamedTuple):
@@ -33,9 +39,9 @@ class Pages(NamedTuple):
         return range(int(self.rows.searchsorted(first, "right")) - 1, int(self.rows.searchsorted(end)))
 
 
-def read_pages(chunk: Chunk, find_index: Callable[[], tuple[int, int] | None] = lambda: None) -> Reading[Pages]:
-    """From the chunk's offset index, whose range `find_index` gives, or else from header to header."""
-    if (place := find_index()) is not None and (pages := _parse_index((yield place), chunk)) is not None:
+def read_pages(chunk: Chunk, *, uses_index: bool = True) -> Reading[Pages]:
+    """From the chunk's offset index, or else from header to header."""
+    if uses_index and chunk.index_range and (pages := _parse_index((yield chunk.index_range), chunk)) is not None:
         return pages
     offsets, rows, offset = [], [0], chunk.start
     while rows[-1] < chunk.rows and offset < chunk.end:
@@ -52,9 +58,9 @@ def read_pages(chunk: Chunk, find_index: Callable[[], tuple[int, int] | None] = 
 def _parse_index(data: Array, chunk: Chunk) -> Pages | None:
     """None if it is damaged. The headers confirm its rows later."""
     try:
-        locations = [(page[1], page[2], page[3]) for page in read_struct(data.data)[0][1]]
+        locations = [(page[1], page[2], page[3]) for page in _native.read_thrift(data)[0][1]]
         offsets, sizes, rows = np.array(locations, np.int64).T
-    except (BadSampleError, LookupError, TypeError, ValueError, OverflowError):
+    except (LookupError, TypeError, ValueError, OverflowError):
         return None
     offsets, rows = np.append(offsets, chunk.end), np.append(rows, chunk.rows)
     is_sound = offsets[0] >= chunk.start and (sizes > 0).all() and (np.diff(offsets) == sizes).all()

@@ -59,6 +59,7 @@ class Column(NamedTuple):
     Attributes:
         path: The names that lead to it, through any lists. For an image they lead on to its bytes.
         leaves: The numbers of Parquet's own columns that hold it.
+        is_categorical: Whether its dictionary came from the user, and not from the writer.
         link: For an image, the name of the field with its path, for cells without bytes.
     """
 
@@ -66,6 +67,7 @@ class Column(NamedTuple):
     leaves: range
     type: pa.DataType
     form: Form
+    is_categorical: bool
     link: str | None = None
 
 
@@ -124,7 +126,7 @@ def _list_fields(fields: Any, path: tuple[str, ...], leaf: int, lists: tuple[int
         own, leaves = (*path, field.name), range(leaf, leaf := leaf + len([*_list_leaves(kind)]))
         for size in reversed(lists):
             whole = pa.list_(whole, size)
-        yield Column(own, leaves, whole, _find_form(whole))
+        yield Column(own, leaves, whole, _find_form(whole), types.is_dictionary(field.type))
         inner = lists
         while is_list(kind):
             kind, inner = unwrap(kind.value_type), (*inner, getattr(kind, "list_size", -1))

@@ -6,21 +6,21 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from stoker import _native
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError
 from stoker._io.formats.parquet import Reading
 from stoker._io.formats.parquet.chunks import Chunk
 from stoker._io.formats.parquet.columns import Column, list_columns
 from stoker._io.formats.parquet.pages import Coding
-from stoker._io.formats.parquet.thrift import read_struct
 
 _MAGIC, _ENCRYPTED_MAGIC = b"PAR1", b"PARE"
 _END = 8  # the footer's length, and the magic
 _FIRST_READ = 1 << 15
-_CODECS = {"UNCOMPRESSED": None, "SNAPPY": "snappy", "ZSTD": "zstd", "GZIP": "gzip", "BROTLI": "brotli"}
-_CODECS |= {"LZ4": "lz4_raw", "LZ4_RAW": "lz4_raw"}
-_ENCODINGS = {"PLAIN", "PLAIN_DICTIONARY", "RLE_DICTIONARY", "RLE", "BIT_PACKED"}
-_MEMORY_PER_BYTE = 10  # of a footer, once it is parsed
+_BYTES, _FIXED_BYTES = 6, 7
+_CODECS = {0: None, 1: "snappy", 2: "gzip", 4: "brotli", 6: "zstd", 7: "lz4_raw"}
+_ENCODINGS = {0, 2, 3, 4, 8}  # plain, those of dictionaries, and those of levels
+_MEMORY_PER_BYTE = 16  # of a footer, once it is parsed
 # What pyarrow raises for a damaged file, but for a lack of memory.
 ARROW_ERRORS = OSError, ValueError, pa.ArrowNotImplementedError, pa.ArrowTypeError, pa.ArrowIndexError
 
@@ -45,59 +45,60 @@ def _list_columns(schema: bytes) -> dict[str, Column]:
     return list_columns(pa.ipc.read_schema(pa.py_buffer(schema)))
 
 
+def _list_fields(chunk: dict[int, Any]) -> tuple[Any, ...]:
+    """What is needed of a ColumnChunk and its ColumnMetaData. Only a chunk that is used must have them right."""
+    get = chunk.get(3, {}).get
+    refusal = "it is encrypted" if 8 in chunk else "it only describes other files" if chunk.get(1) else None
+    return refusal, get(1), get(2), get(4), get(5), get(6), get(7), get(9), get(11), chunk.get(4), chunk.get(5)
+
+
 class Footer:
-    """Raises `BadSampleError` if it is damaged. `size` is the file's."""
+    """Raises `BadSampleError` if it is damaged.
+
+    The chunks are not taken from pyarrow, which does not show their indexes, and aborts the process for a damaged one.
+
+    Attributes:
+        size: The file's.
+        rows: Of each row group.
+    """
 
     def __init__(self, tail: Array, size: int) -> None:
-        self._data, self.size = tail[-_measure_footer(tail) :].tobytes(), size
-        self.nbytes = len(self._data) * _MEMORY_PER_BYTE
+        data = tail[-_measure_footer(tail) :]
+        self.size, self.nbytes = size, len(data) * _MEMORY_PER_BYTE
         try:
-            self.metadata = pq.read_metadata(pa.BufferReader(_MAGIC + self._data))
+            fields, _ = _native.read_thrift(data)
+            self.rows: list[int] = [group[3] for group in fields[4]]
+            self._chunks = [[*map(_list_fields, group[1])] for group in fields[4]]
+            # Some writers have left the total at 0.
+            if min(self.rows, default=0) < 0 or fields[3] not in (0, sum(self.rows)):
+                raise ValueError("the rows of its groups do not add up")
+            self.metadata = pq.read_metadata(pa.BufferReader(_MAGIC + data.tobytes()))
+            self._is_from_arrow = (self.metadata.created_by or "").startswith("parquet-cpp")
             self.schema = self.metadata.schema.to_arrow_schema()
             self.columns = _list_columns(self.schema.remove_metadata().serialize().to_pybytes())
-        except ARROW_ERRORS as error:
-            raise BadSampleError(f"its footer is damaged ({error})") from None
-        self._groups: list[Any] | None = None
-
-    def count_rows(self) -> list[int]:
-        """Of each row group."""
-        rows = [self.metadata.row_group(group).num_rows for group in range(self.metadata.num_row_groups)]
-        if min(rows, default=0) < 0 or sum(rows) != self.metadata.num_rows:
-            raise BadSampleError("its footer is damaged: the rows of its groups do not add up")
-        return rows
+        except (*ARROW_ERRORS, LookupError, TypeError, AttributeError) as error:
+            raise BadSampleError(f"its footer is damaged ({type(error).__name__}: {error})") from None
 
     def list_chunks(self, group: int, column: Column) -> list[Chunk]:
         try:
-            return [self._describe_chunk(self.metadata.row_group(group), leaf, column) for leaf in column.leaves]
-        except (*ARROW_ERRORS, IndexError) as error:
-            raise BadSampleError(f"its footer is damaged ({error})") from None
+            return [self._describe_chunk(group, leaf, column) for leaf in column.leaves]
+        except (*ARROW_ERRORS, LookupError, TypeError) as error:
+            raise BadSampleError(f"its footer is damaged ({type(error).__name__}: {error})") from None
 
-    def _describe_chunk(self, group: Any, leaf: int, column: Column) -> Chunk:
-        chunk, described = group.column(leaf), self.metadata.schema.column(leaf)
-        if chunk.file_path:
-            raise BadSampleError("it only describes other files")
-        start = min(filter(None, (chunk.dictionary_page_offset, chunk.data_page_offset)), default=0)
-        end, size, values = start + chunk.total_compressed_size, chunk.total_uncompressed_size, chunk.num_values
-        if not 0 < start < end <= self.size or not 0 < size < 2**50 or not group.num_rows <= values < 2**50:
+    def _describe_chunk(self, group: int, leaf: int, column: Column) -> Chunk:
+        refusal, kind, encodings, codec, values, size, stored, *starts, index, index_length = self._chunks[group][leaf]
+        if refusal:
+            raise BadSampleError(refusal)
+        start, rows, form = min(filter(None, starts), default=0), self.rows[group], column.form
+        if not 0 < start < (end := start + stored) <= self.size or not 0 < size < 2**50 or not rows <= values < 2**50:
             raise ValueError("a column has impossible sizes")
-        if column.form.is_bytes and chunk.compression in _CODECS and _ENCODINGS.issuperset(chunk.encodings):
-            width = described.length * (described.physical_type == "FIXED_LEN_BYTE_ARRAY")
-            if described.physical_type.endswith("BYTE_ARRAY"):
-                coding = Coding(_CODECS[chunk.compression], described.max_definition_level, width, size)
-                return Chunk(start, end, group.num_rows, size, coding)
+        if form.is_bytes and kind in (_BYTES, _FIXED_BYTES) and codec in _CODECS and _ENCODINGS.issuperset(encodings):
+            described = self.metadata.schema.column(leaf)
+            width = max(described.length, 0) * (kind == _FIXED_BYTES)
+            is_ordered = self._is_from_arrow and form.kind == "binary" and not column.is_categorical
+            coding = Coding(_CODECS[codec], described.max_definition_level, width, size, is_ordered)
+            has_index = index and index_length and 0 < index < index + index_length <= self.size
+            return Chunk(start, end, rows, size, coding, (index, index_length) if has_index else None)
         # Numbers grow when their dictionary or their runs are undone.
-        width = column.form.dtype.itemsize if column.form.kind == "numbers" and column.form.dtype else 8
-        return Chunk(start, end, group.num_rows, max(size, values * width), None)
-
-    def find_offset_index(self, group: int, leaf: int) -> tuple[int, int] | None:
-        """Its offset and length."""
-        if not self.metadata.row_group(group).column(leaf).has_offset_index:
-            return None
-        try:
-            if self._groups is None:
-                groups = read_struct(memoryview(self._data))[0][4]
-                self._groups = [[(chunk.get(4), chunk.get(5)) for chunk in group[1]] for group in groups]
-            offset, length = self._groups[group][leaf]
-            return (offset, length) if 0 < offset < offset + length <= self.size else None
-        except (BadSampleError, LookupError, TypeError, AttributeError):
-            return None
+        width = form.dtype.itemsize if form.kind == "numbers" and form.dtype else 8
+        return Chunk(start, end, rows, max(size, values * width), None)

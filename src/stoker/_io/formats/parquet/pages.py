@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from stoker import _native
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError
 from stoker._io.formats.parquet import Reading
-from stoker._io.formats.parquet.thrift import read_struct, read_varint
 
 DATA, DICTIONARY, DATA_V2 = 0, 2, 3
 _DETAILS = {DATA: 5, DICTIONARY: 7, DATA_V2: 8}  # the header's field for each kind
@@ -33,12 +33,14 @@ class Coding(NamedTuple):
         level: The definition level of a value that is not null.
         width: The bytes of each value, or 0 if each has a length.
         max_size: No page is larger once it is decompressed.
+        is_ordered: Whether a dictionary has just the values that are used, in the order of their first use.
     """
 
     codec: str | None
     level: int
     width: int
     max_size: int
+    is_ordered: bool
 
 
 class Header(NamedTuple):
@@ -71,7 +73,10 @@ class Page(NamedTuple):
 
 def parse_header(data: Array) -> Header:
     """Raises `IndexError` if it needs more data."""
-    fields, length = read_struct(data.data)
+    try:
+        fields, length = _native.read_thrift(data)
+    except ValueError as error:
+        raise BadSampleError(f"a page's header makes no sense: {error}") from None
     try:
         kind = fields[1]
         details = fields[_DETAILS[kind]]
@@ -107,11 +112,20 @@ def read_header(offset: int, end: int) -> Reading[tuple[Header, Array]]:
     return header, data
 
 
+def _read_varint(data: memoryview, start: int) -> tuple[int, int]:
+    value = 0
+    for at in range(start, start + 5):
+        value |= (data[at] & 0x7F) << 7 * (at - start)
+        if data[at] < 0x80:
+            return value, at + 1
+    raise IndexError
+
+
 def _decode_runs(data: memoryview, bits: int, count: int) -> Array:
     """Numbers in Parquet's hybrid of runs and packed bits."""
     numbers, done, at = np.empty(count, np.int64), 0, 0
     while done < count:
-        head, at = read_varint(data, at)
+        head, at = _read_varint(data, at)
         is_packed, repeats = head & 1, head >> 1
         length, more = (repeats * bits, repeats * 8) if is_packed else ((bits + 7) // 8, repeats)
         more = min(more, count - done)

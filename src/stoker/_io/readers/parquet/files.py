@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 _NAMES = re.compile(r"[^_].*\.(parquet|parq|pq)", re.IGNORECASE | re.DOTALL)
 _ROUND_BYTES = 1 << 26
-_FILES_AT_ONCE = 128
+_FIRST_FILES, _FILES_AT_ONCE = 16, 128
 _DIGESTED_HEAD = 1 << 12
 CHANGED = "the file has changed since it was indexed. Put it back, or build the pipeline again"
 _MAY_DIFFER = (
@@ -85,7 +85,7 @@ class ParquetFiles:
         for file in full:  # one without rows may have no types
             [[(_, footer)]] = self.list_footers(make_context(), [file])
             self.schema, self._columns = footer.schema, footer.columns
-            if footer.metadata.num_rows:
+            if any(footer.rows):
                 break
 
     @property
@@ -126,8 +126,8 @@ class ParquetFiles:
 
     def list_footers(self, context: BatchContext, files: Sequence[int]) -> Iterator[list[tuple[int, Footer]]]:
         """Reads some footers at a time, and notes the state of new files. It raises for one that cannot be read."""
-        for start in range(0, len(files), _FILES_AT_ONCE):
-            some = np.array(files[start : start + _FILES_AT_ONCE])
+        start, count = 0, _FIRST_FILES
+        while len(some := np.array(files[start : start + count])):
             new = some[self.digests[some] == 0]
             self._versions[new] = self._query_versions(new)
             results = self.run(context, [(file, self.read_footer(file)) for file in some.tolist()])
@@ -136,6 +136,8 @@ class ParquetFiles:
                 if isinstance(result, BadSampleError):
                     raise self.refuse(file, result)
             yield footers
+            largest = max(footer.nbytes for _, footer in footers)
+            start, count = start + count, min(max(_ROUND_BYTES // largest, 1), _FILES_AT_ONCE)
 
     def _read_ends(self, file: int) -> Reading[tuple[Array, int]]:
         tail = yield from read_tail(size := int(self.sizes[file]))

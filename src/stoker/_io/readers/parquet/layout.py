@@ -5,7 +5,6 @@ A block is a row group, or some pages of one that is too large for the window. N
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -73,7 +72,7 @@ class Layout:
             is_whole = [group.cost <= window_bytes // _WHOLE_SHARE for group in groups]
             whole = [(file, g.number, 0, g.rows, g.cost) for g, fits in zip(groups, is_whole, strict=True) if fits]
             parts.append(np.array(whole, np.int64).reshape(-1, 5))
-            uncut += [(g, self._cut(g, footer)) for g, fits in zip(groups, is_whole, strict=True) if not fits]
+            uncut += [(g, self._cut(g)) for g, fits in zip(groups, is_whole, strict=True) if not fits]
             if len(uncut) >= _WALKS_AT_ONCE:
                 parts += self._run_cuts(context, uncut)
         table = np.concatenate([*parts, *self._run_cuts(context, uncut)])
@@ -83,7 +82,7 @@ class Layout:
         self.starts = np.concatenate([[0], sizes.cumsum()])
 
     def _list_groups(self, file: int, footer: Footer) -> list[_Group]:
-        groups = [_Group(file, number, rows) for number, rows in enumerate(footer.count_rows()) if rows]
+        groups = [_Group(file, number, rows) for number, rows in enumerate(footer.rows) if rows]
         for name in self.forms if groups else ():
             column = self._add_column(file, footer, name)
             for group in groups:
@@ -118,13 +117,12 @@ class Layout:
                 files.warn(file, cause)
         return column
 
-    def _cut(self, group: _Group, footer: Footer) -> Reading[Array]:
+    def _cut(self, group: _Group) -> Reading[Array]:
         """The rows of a large group's blocks. They end with the pages of its largest column, if those can be found."""
         name, chunk = max(group.held, key=lambda item: item[1].size, default=("", None))
         if chunk is None or chunk.coding is None:
             return self._cut_evenly(group)
-        find_index = partial(footer.find_offset_index, group.number, footer.columns[name].leaves[0])
-        pages = self.pages[group.file, group.number, name] = yield from read_pages(chunk, find_index)
+        pages = self.pages[group.file, group.number, name] = yield from read_pages(chunk)
         stored = np.append(0, pages.offsets[1:] - chunk.start)  # the dictionary goes with the first page
         costs = stored / stored[-1] * chunk.size + pages.rows / group.rows * (group.cost - chunk.size)
         cuts = np.flatnonzero(np.diff(costs // self._choose_block_bytes(group), prepend=-1))

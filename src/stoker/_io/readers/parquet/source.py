@@ -170,7 +170,7 @@ class ParquetSource:
         """Any column, of all rows. It is null in a row group that is damaged."""
         files, context, arrays = self._files, make_context(), []
         for some in files.list_footers(context, np.unique(self._layout.files).tolist()):
-            groups = [(file, footer, *group) for file, footer in some for group in enumerate(footer.count_rows())]
+            groups = [(file, footer, *group) for file, footer in some for group in enumerate(footer.rows)]
             groups = [group for group in groups if group[-1]]
             results = files.run(context, [(group[0], self._read_group(context, name, *group)) for group in groups])
             for (file, *_, rows), result in zip(groups, results, strict=True):

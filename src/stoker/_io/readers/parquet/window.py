@@ -161,7 +161,7 @@ class Window:
         if is_whole and not is_ranged(column, chunk):
             return (yield from HeldCells.read(chunk, None, first, end))
         if piece.revision or (pages := layout.pages.get((file, group, name))) is None:
-            pages = yield from read_pages(chunk, partial(footer.find_offset_index, group, column.leaves[0]))
+            pages = yield from read_pages(chunk)
             if not is_whole:
                 layout.pages[file, group, name] = pages
         if is_ranged(column, chunk):
