@@ -11,6 +11,7 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array, as_int64, view_bytes
 from stoker._core.context import BatchContext
+from stoker._core.display import hide_credentials
 from stoker._core.errors import BadSampleError, DataWarning, UnreadableFileError
 from stoker._core.suspects import warn_once
 from stoker._io.formats.parquet import Reading
@@ -18,7 +19,7 @@ from stoker._io.formats.parquet.columns import Column, describe_columns, find_fe
 from stoker._io.formats.parquet.footers import Footer, read_tail
 from stoker._io.formats.record_files import get_file_size
 from stoker._io.listing.file_index import index_files
-from stoker._io.locations import hide_credentials, is_url, is_web_url, join_location
+from stoker._io.locations import is_url, is_web_url, join_location
 from stoker._io.readers.files import read_rows
 from stoker._io.readers.patterns import expand_files
 

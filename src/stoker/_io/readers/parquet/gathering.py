@@ -13,7 +13,6 @@ from stoker._io.formats.parquet.arrays import convert_to_values
 from stoker._io.formats.parquet.cells import NULL, UNKNOWN, Cells, RangedCells
 from stoker._io.formats.parquet.pages import PREFIX
 from stoker._io.listing.file_index import index_files
-from stoker._io.locations import hide_credentials
 from stoker._io.readers.files import read_rows
 from stoker._io.readers.parquet.files import CHANGED, ParquetFiles
 from stoker._io.readers.parquet.layout import Layout
@@ -171,4 +170,4 @@ class Gathering:
             column.owners.append(owner)
             column.table[rows, 0], column.table[rows, 1] = as_int64(addresses), as_int64(sizes)
             for number, cause in failures.items():
-                column.fail(rows[number], f"it has only the path {hide_credentials(index.path(number))!r}: {cause}")
+                column.fail(rows[number], f"it has only the path {index.path(number)!r}: {cause}")

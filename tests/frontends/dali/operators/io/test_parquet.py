@@ -56,7 +56,9 @@ def test_every_kind_of_page_gives_each_row_its_cell(tmp_path, writer, version):
 def test_all_types_of_bytes_are_read_side_by_side(tmp_path, options):
     cells = [bytes([row]) * 6 for row in range(5)]
     kinds = [pa.binary(), pa.large_binary(), pa.binary_view(), pa.binary(6), pa.string(), pa.large_string()]
-    arrays = [pa.array(cells, kind) for kind in kinds] + [pa.DictionaryArray.from_arrays([5, 4, 3, 2, 1], [b"unused", *cells[::-1]])]
+    arrays = [pa.array(cells, kind) for kind in kinds] + [
+        pa.DictionaryArray.from_arrays([5, 4, 3, 2, 1], [b"unused", *cells[::-1]])
+    ]
     fields = [pa.field(f"c{number}", array.type, nullable=bool(number % 2)) for number, array in enumerate(arrays)]
     path = write(tmp_path / "a.parquet", pa.table(arrays, pa.schema(fields)), **options)
     assert read(path, *(field.name for field in fields)) == [[cell] * len(fields) for cell in cells]
