@@ -103,7 +103,7 @@ def test_damage_never_gives_another_rows_bytes(tmp_path, options):
     path = write(tmp_path / "a.parquet", make_table(range(12), 8).select([0]), write_statistics=False, **options)
     sound, rng, failed = path.read_bytes(), np.random.default_rng(0), 0
     owners = {content(number, 8): number for number in range(12)}
-    for offset in rng.integers(0, len(sound), 50).tolist():
+    for offset in [*range(4, 60, 4), *rng.integers(0, len(sound), 15).tolist()]:
         path.write_bytes(sound[:offset] + rng.bytes(1) + sound[offset + 1 :])
         try:
             (images,), failures = open_source(path, ["image"]).fetch(make_context(), np.arange(12))

@@ -1,5 +1,7 @@
 """Writes small Parquet files in which each cell tells its row's number."""
 
+import functools
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,6 +18,7 @@ IMAGE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
 LARGE = 20_000
 
 
+@functools.cache
 def content(number, size=100):
     return number.to_bytes(2, "little") + np.random.default_rng(number).bytes(size + number % 7)
 

@@ -16,6 +16,7 @@ class Chunk(NamedTuple):
 
     Attributes:
         size: In bytes, once it is decoded.
+        nulls: Their number, if the statistics tell it.
         coding: None if only pyarrow can decode it.
         index_range: The offset and the length of its offset index, if it has one.
     """
@@ -24,6 +25,7 @@ class Chunk(NamedTuple):
     end: int
     rows: int
     size: int
+    nulls: int | None
     coding: Coding | None
     index_range: tuple[int, int] | None = None
 

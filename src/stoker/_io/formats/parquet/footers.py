@@ -49,7 +49,7 @@ def _list_fields(chunk: dict[int, Any]) -> tuple[Any, ...]:
     """What is needed of a ColumnChunk and its ColumnMetaData. Only a chunk that is used must have them right."""
     get = chunk.get(3, {}).get
     refusal = "it is encrypted" if 8 in chunk else "it only describes other files" if chunk.get(1) else None
-    return refusal, get(1), get(2), get(4), get(5), get(6), get(7), get(9), get(11), chunk.get(4), chunk.get(5)
+    return refusal, *map(get, (1, 2, 4, 5, 6, 7, 9, 11)), get(12, {}).get(3), chunk.get(4), chunk.get(5)
 
 
 class Footer:
@@ -86,7 +86,9 @@ class Footer:
             raise BadSampleError(f"its footer is damaged ({type(error).__name__}: {error})") from None
 
     def _describe_chunk(self, group: int, leaf: int, column: Column) -> Chunk:
-        refusal, kind, encodings, codec, values, size, stored, *starts, index, index_length = self._chunks[group][leaf]
+        fields = self._chunks[group][leaf]
+        refusal, kind, encodings, codec, values, size, stored, *starts, nulls, index, index_length = fields
+        nulls = nulls if isinstance(nulls, int) else None
         if refusal:
             raise BadSampleError(refusal)
         start, rows, form = min(filter(None, starts), default=0), self.rows[group], column.form
@@ -98,7 +100,7 @@ class Footer:
             is_ordered = self._is_from_arrow and form.kind == "binary" and not column.is_categorical
             coding = Coding(_CODECS[codec], described.max_definition_level, width, size, is_ordered)
             has_index = index and index_length and 0 < index < index + index_length <= self.size
-            return Chunk(start, end, rows, size, coding, (index, index_length) if has_index else None)
+            return Chunk(start, end, rows, size, nulls, coding, (index, index_length) if has_index else None)
         # Numbers grow when their dictionary or their runs are undone.
         width = form.dtype.itemsize if form.kind == "numbers" and form.dtype else 8
-        return Chunk(start, end, rows, max(size, values * width), None)
+        return Chunk(start, end, rows, max(size, values * width), nulls, None)

@@ -10,8 +10,6 @@ from stoker._core.errors import UnreadableFileError
 
 K = TypeVar("K", bound=Hashable)
 
-# A thread loads about this much at a time, and leaves the rest to others that wait for the same things.
-_SHARE_BYTES = 1 << 25
 _PAUSE = 0.002
 _ENTRY_BYTES = 512
 
@@ -20,10 +18,13 @@ class Cache(Generic[K]):
     """Values may have `nbytes`. An `UnreadableFileError` is not kept, since the file may come back.
 
     It belongs to one process: a forked child needs a new one.
+
+    Args:
+        share: A thread loads things that cost this much at a time, and leaves the rest to others that want them.
     """
 
-    def __init__(self, budget: int) -> None:
-        self.budget, self._size = budget, 0
+    def __init__(self, budget: int, share: int = 1) -> None:
+        self.budget, self._share, self._size = budget, share, 0
         self._entries: OrderedDict[K, tuple[Any, int]] = OrderedDict()
         # A claim counts while it is locked, so no interrupt can leave one behind.
         self._claims: dict[K, threading.Lock] = {}
@@ -76,7 +77,7 @@ class Cache(Generic[K]):
         for key in filter(self.lacks, keys):
             own.append(key)
             self._claims[key] = claim
-            if (size := size + costs[key]) >= _SHARE_BYTES:
+            if (size := size + costs[key]) >= self._share:
                 break
         if own:
             self._trim(size, 0)  # before they are loaded, so that they can reuse the memory

@@ -88,8 +88,8 @@ class Layout:
             for group in groups:
                 chunks = footer.list_chunks(group.number, column)
                 group.cost += _PIECE_BYTES + group.rows * (ROW_BYTES + 8 * column.form.axes)
-                if column.link and chunks[0].size < group.rows * ROW_BYTES:  # the cells have only paths
-                    group.cost += footer.list_chunks(group.number, footer.columns[column.link])[0].size
+                if column.link and (paths := _find_paths(footer, group.number, chunks[0], column.link)):
+                    group.cost += paths.size
                     self.ways[name][BY_PATH] = None
                 if is_ranged(column, chunks[0]):
                     self.ways[name][BY_RANGE] = None
@@ -150,6 +150,14 @@ class Layout:
         ]
         uncut.clear()
         return tables
+
+
+def _find_paths(footer: Footer, group: int, images: Chunk, link: str) -> Chunk | None:
+    """The chunk of the images' paths, if it seems that some cells have nothing else."""
+    if images.nulls == 0 or (images.nulls is None and images.size >= images.rows * ROW_BYTES):
+        return None
+    paths = footer.list_chunks(group, footer.columns[link])[0]
+    return paths if (paths.nulls or 0) < (images.nulls or images.rows) else None
 
 
 def _describe_holding(chunk: Chunk) -> str:

@@ -34,8 +34,8 @@ _TRIES = 3
 # Finding a cell in a remote page takes a dozen round trips, one after the other.
 _LOOKAHEAD = 2048
 _SCATTERED = (
-    "the samples of a batch lie in more row groups than window_bytes holds, so each sample costs the decompression of "
-    "a whole group. Shuffle with stoker's own order, or raise window_bytes"
+    "the samples of a batch lie in more row groups than window_bytes holds, so groups may be decompressed again and "
+    "again. Raise window_bytes, or leave the shuffling to stoker"
 )
 
 
@@ -191,8 +191,8 @@ class ParquetSource:
     def _get_type(self, name: str) -> TensorType:
         if (form := self._layout.forms[name]).kind == "objects":
             raise ValueError(
-                f"the column {name!r} holds bytes inside a list, a map or a struct, which make no array. "
-                f"Choose fields of it, as in {name + '.field'!r}"
+                f"in {self._files.show(0)!r}, the column {name!r} holds bytes inside a list, a map or a struct, which "
+                f"make no array. Choose fields of it, as in {name + '.field'!r}"
             )
         return TensorType(form.dtype or UINT8, form.shape, "")
 

@@ -22,6 +22,8 @@ from stoker._io.readers.parquet.layout import Layout, is_ranged
 
 _FOOTER_BYTES = 1 << 26
 _THREADS = 4
+# What a thread loads at once: enough for several requests, or little enough to be decompressed from the cache.
+_REMOTE_SHARE, _LOCAL_SHARE = 1 << 25, 1 << 22
 # Beyond so many round trips, downloading the page is quicker.
 _MAX_REMOTE_PROBES = 128
 _MAX_QUIET_DOWNLOAD = 1 << 25
@@ -55,7 +57,7 @@ class Window:
     ) -> None:
         self._files, self._layout = files, layout
         self._budget = 2 * window_bytes + 2 * int(layout.costs.max())
-        self._pieces: Cache[Piece] = Cache(self._budget)
+        self._pieces: Cache[Piece] = Cache(self._budget, _REMOTE_SHARE if files.remote else _LOCAL_SHARE)
         self._footers: Cache[tuple[int, int]] = Cache(_FOOTER_BYTES)
         self._walks: Cache[tuple[int, RangedCells, int]] = Cache(0)  # only so that threads do not repeat each other
         self._has_warned = False

@@ -12,7 +12,18 @@ import pytest
 
 import stoker
 from stoker import fn
-from tests.support.parquet_files import IMAGE, LARGE, PLAIN, SMALL_PAGES, content, make_pipeline, make_table, write
+from stoker._io.readers.parquet.files import make_context
+from tests.support.parquet_files import (
+    IMAGE,
+    LARGE,
+    PLAIN,
+    SMALL_PAGES,
+    content,
+    make_pipeline,
+    make_table,
+    open_source,
+    write,
+)
 from tests.support.parquet_files import run_numbers as run
 from tests.support.records import read_all
 
@@ -47,9 +58,10 @@ def test_every_kind_of_page_gives_each_row_its_cell(tmp_path, writer, version):
     cells = [None if 8 <= row < 13 or row == 2 else b"" if row == 5 else content(row % 17, LARGE) for row in range(22)]
     table = pa.table({"image": pa.array([cell if cell is None else {"bytes": cell} for cell in cells], IMAGE)})
     path = write(tmp_path / "a.parquet", table, row_group_size=16, data_page_version=version, **WRITERS[writer])
-    expected = ["column 'image': it is null" if cell is None else [cell] for cell in cells]
-    assert read(path, "image") == expected
-    assert read(path, "image", window_bytes=1000) == expected
+    for window_bytes in 1 << 29, 2000:
+        source = open_source(path, ["image"], window_bytes=window_bytes)
+        batches = [source.fetch_values(make_context(), rows, ["image"]) for rows in np.arange(22).reshape(-1, 2)]
+        assert batches == [([cells[row : row + 2]], {}) for row in range(0, 22, 2)]
 
 
 @pytest.mark.parametrize("options", [PLAIN, {}])
@@ -64,7 +76,6 @@ def test_all_types_of_bytes_are_read_side_by_side(tmp_path, options):
     assert read(path, *(field.name for field in fields)) == [[cell] * len(fields) for cell in cells]
 
 
-@pytest.mark.parametrize("window_bytes", [1, 1 << 20])
 @pytest.mark.parametrize(
     ("array", "name", "dtype", "expected"),
     [
@@ -88,12 +99,12 @@ def test_all_types_of_bytes_are_read_side_by_side(tmp_path, options):
         (pa.array([[("k", 1)]], pa.map_(pa.string(), pa.int8())), "c", "uint8", [b'[["k", 1]]']),
     ],
 )
-def test_other_cells_become_arrays_or_json(tmp_path, array, name, dtype, expected, window_bytes):
+def test_other_cells_become_arrays_or_json(tmp_path, array, name, dtype, expected):
     table = pa.table({"before": [{"x": [1], "y": 2}] * len(array), "c": array})
     path = write(tmp_path / "a.parquet", table)
     wanted = [f"column {name!r}: {cell}" if isinstance(cell, str) else [cell] for cell in expected]
-    assert read(path, name, window_bytes=window_bytes) == wanted
-    assert read_all("parquet", paths=path, columns=name)[0][0].dtype == dtype
+    assert read(path, name) == read(path, name, window_bytes=1) == wanted
+    assert open_source(path, [name]).types[0].dtype == dtype
 
 
 def test_an_image_without_boxes_keeps_their_width(tmp_path):
