@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import gc
 import math
 import os
 import pickle
@@ -13,6 +14,8 @@ import signal
 import tempfile
 import threading
 import time
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +42,6 @@ def distribute():
     ):
         for name, value in isolate_ray(home).items():
             patch.setenv(name, value)
-        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # or Ray swaps 127.0.0.1 for the machine's address
         ray = require("ray")
         assert not require("ray._private.ray_constants").ENABLE_RAY_CLUSTER, "ray was imported too early"
         options = {"_node_ip_address": "127.0.0.1", "_temp_dir": home, "include_dashboard": False}
@@ -70,10 +72,15 @@ def contents(outputs):
     ]
 
 
-def test_the_example_trains(distribute, photo_folder):
+def check_example(kind, distribute, folder):
     torch.manual_seed(1)
-    losses = runpy.run_path(str(EXAMPLES / "train_from_ray.py"))["train"](photo_folder, actors=1)
-    assert losses[-1] < 0.7 * math.log(10)
+    train = runpy.run_path(str(EXAMPLES / "train_from_ray.py"))["train"]
+    train.__globals__["distribute"] = distribute
+    assert train(folder, kind, actors=1)[-1] < 0.7 * math.log(10)
+
+
+def test_the_example_trains(distribute, photo_folder):
+    check_example("pipeline", distribute, photo_folder)
 
 
 @pytest.mark.filterwarnings("ignore:Skipped")
@@ -136,6 +143,53 @@ def test_errors_and_ends_arrive_in_their_places(distribute, tmp_path):
             pipe.run()
         pipe.reset()
     assert (tmp_path / "died").exists()
+
+
+def test_a_deadly_batch_takes_no_other_with_it_and_a_dropped_pool_is_freed(distribute, monkeypatch):
+    module = require("stoker._runtime.actors.pool")
+    monkeypatch.setattr(module, "_MAX_ACTOR_FAILURES", 2)
+    monkeypatch.setattr(module, "_SHARED_TRIES", 1)
+
+    class Server:
+        info = None
+
+        def __init__(self, identity):
+            self.is_first, self.both = identity.serial == 0, threading.Barrier(2)
+
+        def make(self, is_deadly):
+            if self.is_first:
+                self.both.wait()
+            if is_deadly:
+                os._exit(1)
+            time.sleep(60 if self.is_first else 0.2)
+            return "made"
+
+    def make(is_deadly):
+        try:
+            return pool.make(service, (is_deadly,), lambda: None, "that")
+        except RuntimeError as error:
+            return str(error)
+
+    gc.disable()
+    try:
+        pool = module.ActorPool(1, {"max_concurrency": 2})
+        service = pool.open(Server, 2)
+        with ThreadPoolExecutor(2) as threads:
+            assert [*threads.map(make, [True, False])] == ["distribute: 2 actors died while they made that", "made"]
+        get_pool, pool = weakref.ref(pool), None
+        assert get_pool() is None
+    finally:
+        gc.enable()
+
+
+def test_waiting_without_any_actor_is_not_silent(distribute, monkeypatch):
+    monkeypatch.setattr("stoker._runtime.actors.pool._QUIET_SECONDS", 0.1)
+    batches = iter(distribute(DataLoader([1], timeout=0.1), 1, actor_options={"resources": {"unicorn": 1}}))
+    with pytest.warns(UserWarning, match=r"no actor has been running .*'unicorn': 1") as warned:
+        while not warned:
+            with pytest.raises(RuntimeError, match="timed out"):
+                next(batches)
+    batches.close()
 
 
 def take_all(loader, describe):
@@ -258,12 +312,13 @@ def check_time_out(on_actor, gate):
 
 
 @pytest.mark.filterwarnings("ignore:Skipped")
-def test_a_loader_on_an_actor_is_like_a_local_one(on_actor, tmp_path):
+def test_a_loader_on_an_actor_is_like_a_local_one(on_actor, photo_folder, tmp_path):
     """One test, or each of pytest's processes would start a cluster and an actor for its part."""
     check_data_sets(on_actor, tmp_path / "damaged")
     check_own_code(on_actor)
     check_changes_and_states(on_actor, tmp_path / "whole")
     check_time_out(on_actor, tmp_path / "gate")
+    check_example("loader", lambda loader, actors: on_actor(loader), photo_folder)
 
 
 def test_what_cannot_be_distributed_is_refused(distribute):

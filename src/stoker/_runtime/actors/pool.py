@@ -5,6 +5,7 @@ actors until their replacements have found a place.
 """
 
 import itertools
+import os
 import threading
 import time
 import weakref
@@ -86,6 +87,7 @@ class _Slot:
     loads: dict[int, Any] = field(default_factory=dict)
     busy: int = 0
     is_reserved: bool = False
+    is_used: bool = False
 
 
 class ActorPool:
@@ -93,7 +95,7 @@ class ActorPool:
 
     def __init__(self, count: int, options: Mapping[str, Any]) -> None:
         require_connection()
-        self._count, self._options = count, options
+        self._count, self._options, self._process = count, options, os.getpid()
         # An actor that Ray had restarted would lack its servers.
         self._class = ray.remote(Actor).options(**{**options, "max_restarts": 0, "max_task_retries": 0})
         self._changed = threading.Condition()
@@ -103,6 +105,11 @@ class ActorPool:
         self._empty_since: float | None = None
         self._quiet_seconds = _QUIET_SECONDS
         self._slots = [self._start_actor(number, 0) for number in range(count)]
+
+    def check_usable(self) -> None:
+        if self._process != os.getpid():
+            raise RuntimeError("distribute: a forked process cannot use its parent's actors, nor its connection to Ray")
+        require_connection()
 
     def _start_actor(self, number: int, failed_starts: int) -> _Slot:
         actor: Any = self._class.remote(Identity(number, self._count, next(self._serials)))
@@ -119,11 +126,12 @@ class ActorPool:
             if other.probe is None and other.host == slot.host:
                 other.probe = other.actor.find_host.remote()
 
-    def replace_busy(self) -> None:
-        """For when a batch has been waited for in vain, since its actor may hang."""
-        with self._changed:
-            for slot in [slot for slot in self._slots if slot.busy and ray.is_initialized()]:
-                self._replace(slot)
+    def replace_used(self) -> None:
+        """For when a batch has been waited for in vain. An actor may hang over it, or over one that was dropped."""
+        if self._process == os.getpid() and ray.is_initialized():
+            with self._changed:
+                for slot in [slot for slot in self._slots if slot.is_used]:
+                    self._replace(slot)
 
     def _count_running(self) -> int:
         """How many actors have found a place, as of the last batch."""
@@ -134,7 +142,6 @@ class ActorPool:
         return f"on {self._count} Ray actor(s)" + (f" ({running} running now)" if running < self._count else "")
 
     def open(self, build: BuildServer, depth: int, check: Callable[[Any], None] = _raise_if_error) -> Service:
-        require_connection()
         with self._changed:
             service = Service(next(self._service_numbers), ray.put(build), check, depth)
             self._services[service.number] = service
@@ -160,6 +167,7 @@ class ActorPool:
         except GetTimeoutError:
             return False
         except _ACTOR_FAILURES as error:
+            error.with_traceback(None)  # as in `make`
             failures = slot.failed_starts + 1
             self._replace(slot, failures % _MAX_ACTOR_FAILURES)
             if failures < _MAX_ACTOR_FAILURES:
@@ -177,10 +185,11 @@ class ActorPool:
             return
         self._quiet_seconds = 2 * waited
         free = {name: amount for name, amount in ray.available_resources().items() if not name.startswith("node:")}
+        needs = {name: value for name, value in self._options.items() if name != "max_concurrency"}
         try:
             warn_user(
                 f"distribute: no actor has been running for {waited:.0f} s, so no batch is being made. This waits "
-                f"until the Ray cluster has room for an actor with {dict(self._options)}. Its free resources are {free}"
+                f"until the Ray cluster has room for an actor with {needs}. Its free resources are {free}"
             )
         except Warning as error:  # the program has made it an error, which is not the batch's own
             raise WorkerDiedError(str(error)) from None
@@ -202,6 +211,7 @@ class ActorPool:
                     require_connection()
                     if turn == min(self._waiting) and (slot := self._choose(service, alone)) is not None:
                         slot.busy, slot.is_reserved = slot.busy + 1, alone
+                        slot.is_used = True
                         return slot
                     self._changed.wait(_POLL_SECONDS)
             finally:
@@ -219,6 +229,7 @@ class ActorPool:
 
     def make(self, service: Service, arguments: tuple[Any, ...], poll: Poll, title: str) -> Any:
         """What a server's `make` returns or raises. `title` names the batch in errors."""
+        self.check_usable()
         turn = next(self._turns)
         for tries in range(_MAX_ACTOR_FAILURES):
             slot = self._acquire(service, turn, poll, alone=tries >= _SHARED_TRIES)
@@ -229,7 +240,7 @@ class ActorPool:
                     require_connection()
                 outcome = ray.get(reference)
             except _ACTOR_FAILURES as error:
-                failure = error
+                failure = error.with_traceback(None)  # a cycle would keep the actors from ending
                 with self._changed:
                     self._replace(slot)
                 continue

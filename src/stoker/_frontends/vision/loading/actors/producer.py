@@ -83,13 +83,14 @@ class ActorProducer:
     def _fill(self, first: int) -> None:
         """Starts the batches that are missing, from that place on. It may be interrupted and repeated."""
         assert self._get_request is not None
+        (pool := self._get_pool()).check_usable()
         for place in range(first, first + self._actors * self._prefetch):
             if place not in self._jobs:
                 if (request := self._get_request(place)) is None:
                     return
                 service, poll = self._get_service(request), self._cancellation.poll
                 pin = find_pin_device() if self._loader.pin_memory else None
-                fetch = partial(_fetch, self._get_pool(), service, place, request, poll, pin)
+                fetch = partial(_fetch, pool, service, place, request, poll, pin)
                 self._jobs[place] = self._fetchers.submit(fetch)
 
     def start(self, get_request: GetRequest) -> None:
@@ -100,7 +101,7 @@ class ActorProducer:
     def abandon(self) -> None:
         was_late, self._is_late, self._is_waiting = self._is_late, False, False
         if was_late:
-            self._get_pool().replace_busy()
+            self._get_pool().replace_used()
         self._cancellation.is_requested = True
         self._cancellation, self._jobs, self._get_request = Cancellation(), {}, None
 
