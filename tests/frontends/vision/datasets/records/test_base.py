@@ -242,11 +242,9 @@ def keep_captions(samples):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("start", ["fork", "spawn"])
-def test_workers_run_the_users_code(start, folder):
+def test_workers_run_the_users_code(folder):
     dataset = ConcatDataset([open_set(format, folder, CROP, list, target=["cls", "txt"]) for format in FORMATS])
-    options = {"num_workers": 1, "multiprocessing_context": start, "persistent_workers": True}
-    loader = stoker.DataLoader(dataset, 12, collate_fn=keep_captions, **options)
+    loader = stoker.DataLoader(dataset, 12, collate_fn=keep_captions, num_workers=2, persistent_workers=True)
     for _ in range(2):
         batches, captions = zip(*loader, strict=True)
         assert labels_of(batches) == [[*range(12)]] * len(FORMATS) and set(captions) == {"café 0\n"}

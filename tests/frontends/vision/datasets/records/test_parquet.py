@@ -1,5 +1,8 @@
 import os
+import pickle
 import warnings
+from multiprocessing import context, popen_spawn_posix
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -100,3 +103,16 @@ def test_workers_load_each_row_group_once_between_them(window_bytes, folder, tmp
     assert labels[:50] + labels[51:] == [number % 24 for number in range(120) if number != 50]
     assert sorted(map(int, (tmp_path / "log").read_text().split())) == sorted([*range(120), 50])
     assert len(loader.skipped) == 1 and "row 50" in loader.skipped[0]
+
+
+def test_a_spawned_worker_shares_the_row_groups_and_another_copy_does_not(folder):
+    dataset = datasets.Parquet(folder)
+    context.set_spawning_popen(SimpleNamespace(duplicate_for_child=os.dup, DupFd=popen_spawn_posix.Popen.DupFd))
+    try:
+        sent = pickle.dumps(dataset)
+    finally:
+        context.set_spawning_popen(None)
+    copies = pickle.loads(sent), pickle.loads(pickle.dumps(dataset))
+    dataset._record_table._shared._ring.offer(0, lambda block: [[np.zeros(1, np.uint8)] * 2])
+    assert [copy._record_table._shared._ring.lacks(0) for copy in copies] == [False, True]
+    assert [copy[30][1] for copy in copies] == [6, 6]
