@@ -21,6 +21,7 @@ from stoker._io.codecs import opened, pillow_formats
 from stoker._io.codecs.seek_index import start_seek_index
 from tests.support.images import jpeg
 from tests.support.processes import python
+from tests.support.seek_index import use_index
 from tests.support.trouble import leave_descriptors, make_failing_environment
 
 ROOT = Path(__file__).parents[2]
@@ -201,7 +202,7 @@ def test_a_full_disk_leaves_the_seek_index_in_memory(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.warns(RuntimeWarning, match="No space left.*stays in memory"):
         patch.setattr(os, "makedirs", fail)
         start_seek_index({"STOKER_SEEK_INDEX_DIR": str(tmp_path / "seek")})
-    start_seek_index(os.environ)
+    use_index(64)
 
 
 def test_an_external_source_with_only_bad_samples_says_why_skipping_ends():

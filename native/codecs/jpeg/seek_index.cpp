@@ -36,7 +36,7 @@ struct LogEntry {
 std::string make_label(const std::string& folder, const std::optional<std::string>& group) {
   const std::string settings = folder + '\0' + group.value_or("");
   char label[64];
-  std::snprintf(label, sizeof label, "stoker-seek-%d.%d-%016llx", kVersion, ContentStore::kLayoutVersion,
+  std::snprintf(label, sizeof label, "seek-index-of-stoker-%d.%d-%016llx", kVersion, ContentStore::kLayoutVersion,
                 (unsigned long long)fingerprint({reinterpret_cast<const uint8_t*>(settings.data()), settings.size()},
                                                 group.has_value()));
   return label;

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from stoker import _native
+from stoker._io.codecs.seek_index import start_seek_index
 from tests.support import seek_rank
 from tests.support.images import jpeg, picture
 from tests.support.seek_index import make_group, use_index
@@ -111,7 +112,7 @@ def test_who_shares_and_who_is_told_why_not(start_rank, photos, group, tmp_path)
     assert lookups(rank.decode(photos)) == (6 + entries, 6 - entries)
     assert lookups(decode_here(photos)) == (12, 0)
 
-    use_index(2**19, group=group)
+    start_seek_index({"STOKER_SEEK_INDEX_MIB": str(2**19), "STOKER_SEEK_INDEX_GROUP": group})
     limits = resource.getrlimit(resource.RLIMIT_AS)
     resource.setrlimit(resource.RLIMIT_AS, (2**41, limits[1]))
     try:
@@ -121,7 +122,8 @@ def test_who_shares_and_who_is_told_why_not(start_rank, photos, group, tmp_path)
     assert lookups(report) == (0, 12) and "ulimit -v" in report["problem"] and "cannot be shared" in report["text"]
 
 
-def test_nothing_is_announced_before_the_first_lookup(photos):
+def test_nothing_is_announced_before_the_first_lookup(photos, group):
+    start_seek_index({"STOKER_SEEK_INDEX_GROUP": group})
     assert not list_sockets_of(os.getpid())
     decode_here(photos[:1])
     assert len(list_sockets_of(os.getpid())) == 1

@@ -75,7 +75,7 @@ class DiskCache:
     def recall(self, url: str) -> Status | None:
         """The object's status, if that needs no check."""
         oldest_check = self._compute_oldest_check()
-        [entry] = self._folder.read([(*_name_objects([url]), 0, 0)], oldest_check)
+        [entry] = self._folder.read([(_name_objects([url])[0], 0, 0)], oldest_check)
         return Status(entry.size, entry.version) if entry and entry.version and entry.checked >= oldest_check else None
 
     def examine(self, urls: Sequence[str], examine: Examine) -> list[Status | OSError]:

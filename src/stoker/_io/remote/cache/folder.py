@@ -65,7 +65,8 @@ class CacheFolder:
 
     def read(self, ranges: Sequence[tuple[bytes, int, int]], oldest_check: float) -> list[Entry | None]:
         """A range is a name, a start, and an end or -1 for the object's."""
-        found = _native.read_cache_entries([(self._locate(name), *span) for name, *span in ranges], oldest_check)
+        requests = [(self._locate(name), start, end) for name, start, end in ranges]
+        found = _native.read_cache_entries(requests, oldest_check) if requests else []
         last_use = min((entry[4] for entry in found if entry), default=math.inf)
         if last_use < min(self._oldest_reuse, get_run_start()):
             self._oldest_reuse = last_use
