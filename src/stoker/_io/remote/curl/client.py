@@ -19,7 +19,7 @@ _IDLE_SECONDS = 1.0
 _WATCH_SECONDS = 0.05
 # With many requests under way, answers are left to gather. Waking for each costs more than handling it, and takes
 # the processor and its cache from a decoder.
-_MANY_TRANSFERS, _GATHER_SECONDS = 8, 0.003
+_MANY_TRANSFERS, _GATHER_SECONDS = 8, 0.005
 _EVENTS = {pycurl.POLL_NONE: 0, pycurl.POLL_IN: select.POLLIN, pycurl.POLL_OUT: select.POLLOUT}
 _EVENTS[pycurl.POLL_INOUT] = select.POLLIN | select.POLLOUT
 

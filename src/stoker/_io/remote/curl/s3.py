@@ -1,5 +1,6 @@
 """S3 and its likes. botocore finds the endpoint, the credentials and the headers, and libcurl signs."""
 
+import functools
 import os
 import re
 import threading
@@ -34,6 +35,7 @@ _CONFIG |= {"request_checksum_calculation", "response_checksum_validation", "tcp
 _CONFIG |= {"proxies", "proxies_config", "client_cert", "connect_timeout", "read_timeout", "max_pool_connections"}
 _OWN_HEADERS = re.compile("authorization|amz-sdk-.*|x-amz-(date|content-sha256|security-token|checksum-mode)")
 _SCOPE = re.compile(r"AWS4-HMAC-SHA256 Credential=.*?/\d{8}/([^/]*)/s3/aws4_request")
+_PLAIN_KEY = re.compile(r"(?:/[\w-][\w.-]*+)++", re.ASCII)  # most are, and need no quoting
 _DOT_SEGMENT = re.compile(r"(?:^|/)\.\.?(?:/|$)")
 _KEY = "stoker-key"
 
@@ -75,6 +77,14 @@ def _make_target(url: str, headers: dict[str, str]) -> _Target:
         raise UnsupportedSettingError("the signature_version that is set, or that the bucket needs")
     own = {name: value for name, value in headers.items() if not _OWN_HEADERS.fullmatch(name)}
     return _Target(path.removesuffix(_KEY), query, scope[1] if scope else None, own)
+
+
+@functools.cache
+def _get_loader(data_path: str | None) -> Any:
+    """It keeps the description of S3, which each new session would parse again."""
+    import botocore.loaders
+
+    return botocore.loaders.create_loader(data_path)
 
 
 def _intercept(request: Any, **_: object) -> None:
@@ -133,6 +143,7 @@ class S3Service(service.Service):
         arguments |= (options.get("client_kwargs") or {}) | ({"region_name": self._region} if self._region else {})
         keys = [arguments.pop(_CLIENT_ARGUMENTS[name], None) for name in ("key", "secret", "token")]
         session = botocore.session.Session(profile=options.get("profile"))
+        session.register_component("data_loader", _get_loader(session.get_config_variable("data_path")))
         if options.get("anon"):
             config["signature_version"] = botocore.UNSIGNED
         elif bool(keys[0]) != bool(keys[1]):
@@ -182,6 +193,8 @@ class S3Service(service.Service):
 
     def locate(self, url: str) -> Address:
         _, (settings, base), query, _ = self._get_connection()
+        if not query and _PLAIN_KEY.fullmatch(url, len(self._origin)):
+            return Address(settings, base + url[len(self._origin) + 1 :])
         key, _, version = url[len(self._origin) + 1 :].partition("?versionId=")
         version = version if self._options.get("version_aware") else ""
         if not key:
