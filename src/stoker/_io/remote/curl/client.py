@@ -17,9 +17,9 @@ from stoker._io.remote.curl.transfer import Buffers, Handle, Transfer
 _MAX_TRANSFERS = 384  # to all origins, unless one may have more. A process often has only 1024 descriptors
 _IDLE_SECONDS = 1.0
 _WATCH_SECONDS = 0.05
-# With many requests under way, answers are left to gather. Waking for each costs more than handling it, and takes
-# the processor and its cache from a decoder.
-_MANY_TRANSFERS, _GATHER_SECONDS = 8, 0.005
+# With many requests under way, answers are left to gather for a share of the time that one takes. Waking for each
+# costs more than handling it, and takes the processor and its cache from a decoder.
+_MANY_TRANSFERS, _GATHER_SHARE, _MIN_GATHER_SECONDS, _MAX_GATHER_SECONDS = 4, 0.4, 0.002, 0.02
 _EVENTS = {pycurl.POLL_NONE: 0, pycurl.POLL_IN: select.POLLIN, pycurl.POLL_OUT: select.POLLOUT}
 _EVENTS[pycurl.POLL_INOUT] = select.POLLIN | select.POLLOUT
 
@@ -47,6 +47,7 @@ class _Client:
         self._has_thread = self._is_called = False
         self._thread_lock, self._turn = threading.Lock(), threading.Lock()
         self._buffers = Buffers()
+        self._latency, self._is_streaming = 0.0, False
         self._bell, self._bell_push = os.pipe()
         self._sockets = select.poll()
         self._sockets.register(self._bell, select.POLLIN)
@@ -77,7 +78,7 @@ class _Client:
             busy = watched = time.monotonic()
             while True:
                 if len(self._active) >= _MANY_TRANSFERS:
-                    time.sleep(max(0, busy + _GATHER_SECONDS - time.monotonic()))
+                    time.sleep(max(0, busy + self._choose_gathering() - time.monotonic()))
                 due, longest = self._multi.timeout(), 1000 * _WATCH_SECONDS
                 events = self._sockets.poll(longest if due < 0 else min(due, longest))
                 now = time.monotonic()
@@ -98,6 +99,12 @@ class _Client:
                 elif now - busy > _IDLE_SECONDS and self._retire():
                     return
 
+    def _choose_gathering(self) -> float:
+        """It is short where it would cost throughput: when requests queue for their turn, or bodies are large."""
+        if self._waiting or self._is_streaming:
+            return _MIN_GATHER_SECONDS
+        return min(_GATHER_SHARE * self._latency, _MAX_GATHER_SECONDS)
+
     def _retire(self) -> bool:
         with self._thread_lock, _using_libcurl:
             if not self._submitted:
@@ -114,6 +121,10 @@ class _Client:
         if self._multi.timeout() == 0:
             self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
         _, succeeded, failed = self._multi.info_read()
+        if events:
+            self._is_streaming = 2 * len(succeeded) < len(events) - 1  # most sockets have more to come
+        if succeeded:
+            self._latency += (succeeded[-1].getinfo(pycurl.STARTTRANSFER_TIME) - self._latency) / 4
         for curl in succeeded:
             self._end(self._active[curl])
         for curl, code, message in failed:
