@@ -31,7 +31,7 @@ QUIET_CLIENTS = {
 
 def foreign_settings():
     """The names of the variables that could lead a client to somebody's real store."""
-    starts = "AWS_", "FSSPEC_", "GOOGLE_", "STORAGE_"
+    starts = "AWS_", "FSSPEC_", "GOOGLE_", "STORAGE_", "STOKER_REMOTE_"
     return [name for name in os.environ if name.startswith(starts) or name.lower().endswith("_proxy")]
 
 
