@@ -168,6 +168,23 @@ def test_set_epoch_and_a_new_iterator_give_whole_epochs(files):
     assert finish_epoch([Rows(steps._pipes, reader_name="Reader") for steps in job])[0] == epochs[1]
 
 
+def test_a_clone_and_a_rewind_stay_resized(files):
+    """TensorFlow's data set does both."""
+    unbroken = shuffled(files, 2, 3, None)
+    (pipe,) = load(shuffled(files, 1, 6, None), stop_after(unbroken, 1)[1])
+    clone, start, expected = pipe._clone(), pipe._get_runner().take_checkpoint(), take_step(unbroken)
+    assert take_step([pipe]) == take_step([clone]) == expected
+    pipe._get_runner().restore(start)
+    assert take_step([pipe]) == expected
+
+
+def test_regrouped_pipelines_go_on_with_their_own_shards(files):
+    unbroken = shuffled(files, 4, 3, "FILL", seed=lambda rank: None)
+    states = stop_after(unbroken, 2)[1]
+    job = load(shuffled(files, 4, 3, "FILL", seed=lambda rank: None, together=2), states)
+    assert finish_epoch(job)[0] == finish_epoch(unbroken)[0]
+
+
 def test_a_trainer_that_counts_too_few_steps_is_warned(files):
     (steps,) = load(shuffled(files, 1, 20), stop_after(shuffled(files, 2, 2), 4)[1])
     next(steps)

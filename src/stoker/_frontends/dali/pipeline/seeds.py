@@ -65,7 +65,7 @@ def _find_doubt(known: Mapping[int, int], guessed: Sequence[int] | None, own: in
     return ""
 
 
-def _list_told_seeds(
+def _find_told_columns(
     columns: Sequence[Mapping[int, int]], count: int, uses: Sequence[SeedUse], told: Sequence[int]
 ) -> set[int]:
     """Which of the `Seeds` the user's list stands for: those that order samples or are the pipeline's, and fit it."""
@@ -99,12 +99,12 @@ def complete_table(
     if not table or max(table) >= count or any(len(seeds) != len(uses) for seeds in table.values()):
         raise ValueError("the checkpoint is damaged: its seeds is missing or wrong")
     columns = [{shard: seeds[index] for shard, seeds in table.items()} for index in range(len(uses))]
-    is_told = set() if told is None else _list_told_seeds(columns, count, uses, told)
+    told_columns = set() if told is None else _find_told_columns(columns, count, uses, told)
     completed, warning = [], ""
     for index, (known, use) in enumerate(zip(columns, uses, strict=True)):
         guessed = _continue_seeds(known, max(count, ranks))
         doubt = "" if len(known) == count else _find_doubt(known, guessed, use.own, rank, ranks)
-        if told is not None and index in is_told:
+        if told is not None and index in told_columns:
             guessed = list(told)
             if use.orders or use.own is None or rank >= count or told[rank] == use.own:
                 doubt = ""

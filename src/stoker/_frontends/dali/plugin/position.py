@@ -74,11 +74,10 @@ class Position:
         """
         old, new = _COUNTING.fullmatch(saved.counting), _COUNTING.fullmatch(self.counting)
         if old and new and saved.operators and old.group(1, 2) == new.group(1, 2):
-            shards, pipes, old_pipes = find_shard(self.pipes[0]._get_runner().executor)[1], len(self.pipes), int(old[3])
-            if max(saved.num_shards, shards) > 1 and (saved.num_shards, old_pipes) != (shards, pipes):
-                return (
-                    saved.counter if self.tracker else saved.counter * saved.num_shards * pipes // (old_pipes * shards)
-                )
+            shards, pipes = find_shard(self.pipes[0]._get_runner().executor)[1], len(self.pipes)
+            old_shards, old_pipes = saved.num_shards, int(old[3])
+            if max(old_shards, shards) > 1 and (old_shards, old_pipes) != (shards, pipes):
+                return saved.counter if self.tracker else saved.counter * old_shards * pipes // (old_pipes * shards)
         if saved.counting != self.counting and (saved.counting or self.tracker):
             how = f"with {saved.counting}" if saved.counting else "without an iterator"
             raise ValueError(f"the checkpoint was taken {how}, but this has {self.counting}")
