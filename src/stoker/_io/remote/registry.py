@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from stoker._core.callers import warn_user
@@ -13,13 +13,14 @@ from stoker._io.locations import get_origin, raise_if_abandoned
 from stoker._io.remote import faults
 from stoker._io.remote.curl.gcs import GoogleService
 from stoker._io.remote.curl.s3 import S3Service
+from stoker._io.remote.curl.service import Service
 from stoker._io.remote.curl.store import CurlStore
 from stoker._io.remote.curl.web import WebService
 from stoker._io.remote.store import Store, UnsupportedSettingError
 
 _MISSING = "reading these URLs needs {}, which the `remote` extra installs: pip install 'stoker[remote]'"
 _PACKAGES = {"s3": "s3fs", "s3a": "s3fs", "gs": "gcsfs", "gcs": "gcsfs", "http": "aiohttp", "https": "aiohttp"}
-_SERVICES = {"s3fs": S3Service, "gcsfs": GoogleService, "aiohttp": WebService}
+_SERVICES: dict[str, Callable[..., Service]] = {"s3fs": S3Service, "gcsfs": GoogleService, "aiohttp": WebService}
 # Options of fsspec's own file objects and caches, which have no bearing on a request.
 _FSSPEC_OPTIONS = {"skip_instance_cache", "use_listings_cache", "listings_expiry_time", "max_paths", "batch_size"}
 _VARIABLES = b"AWS_", b"STOKER_REMOTE_", b"STORAGE_", b"GOOGLE_", b"GCSFS_", b"SSL_", b"HF_", b"AZURE_", b"NETRC"

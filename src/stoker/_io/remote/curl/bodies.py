@@ -183,7 +183,7 @@ def _may_be_cut(answer: Transfer) -> bool:
     """Whether a short body is the start of the stated range. One that is whole by its own framing could be anything."""
     if answer.failure is None:
         return not _is_framed(answer)
-    return answer.failure[0] != pycurl.E_FILESIZE_EXCEEDED
+    return bool(answer.failure[0] != pycurl.E_FILESIZE_EXCEEDED)
 
 
 def _describe(answer: Transfer) -> str:

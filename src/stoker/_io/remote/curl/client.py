@@ -100,10 +100,9 @@ class _Client:
                     return
 
     def _choose_gathering(self) -> float:
-        """It is short where it would cost throughput: when requests queue for their turn, or bodies are large."""
-        if self._waiting or self._is_streaming:
-            return _MIN_GATHER_SECONDS
-        return min(_GATHER_SHARE * self._latency, _MAX_GATHER_SECONDS)
+        """It is shorter where it costs throughput: when bodies are large, or requests queue for their turn."""
+        share = 0 if self._is_streaming else _GATHER_SHARE / 4 if self._waiting else _GATHER_SHARE
+        return min(max(share * self._latency, _MIN_GATHER_SECONDS), _MAX_GATHER_SECONDS)
 
     def _retire(self) -> bool:
         with self._thread_lock, _using_libcurl:
