@@ -16,6 +16,7 @@ from stoker._frontends.dali.pipeline.seeds import Seeds, SeedTable, complete_tab
 from stoker._ir.nodes import Node, RandomKey
 from stoker._runtime.executor import Executor
 from stoker._runtime.prefetcher import Prefetcher
+from stoker._runtime.process_group import count_processes, has_store
 from stoker._runtime.resizing import Resizing
 
 
@@ -81,7 +82,7 @@ class Checkpointer:
                 **self._get_fingerprint(executor)._asdict(),
             )
         seeds = format_table({shard_id: _list_own_seeds(executor)})
-        return replace(self._initial, seed=executor.settings.seed, seeds=seeds, world_size=peers.count_processes())
+        return replace(self._initial, seed=executor.settings.seed, seeds=seeds, world_size=count_processes())
 
     def start_from(self, saved: Checkpoint) -> None:
         self._restored, self._has_run, self._announcement = saved, False, None
@@ -92,7 +93,7 @@ class Checkpointer:
             return
         shard_id, num_shards, _ = find_shard(executor)
         is_resized = self._restored is not None and self._restored.first_shards > 0
-        if num_shards > 1 and not is_resized and peers.find_store() is not None and not executor.find_resume_blocker():
+        if num_shards > 1 and not is_resized and has_store() and not executor.find_resume_blocker():
             fingerprint = self._get_fingerprint(executor)
             subject = f"{fingerprint.graph}/{fingerprint.data}/{executor.settings.batch_size}"
             self._announcement = peers.announce(subject, shard_id, num_shards, _list_own_seeds(executor))

@@ -23,6 +23,7 @@ from stoker._runtime.interrupts import is_final
 from stoker._runtime.prefetcher import Prefetcher
 from stoker._runtime.schedule import LastBatch
 from stoker._runtime.tracebacks import clear_our_frames
+from stoker._runtime.trainers import recount_lightnings_steps
 
 
 class LastBatchPolicy(enum.Enum):
@@ -163,6 +164,9 @@ class _DaliBaseIterator:
         restores = [partial(runner.restore, saved) for runner, saved in zip(self.__runners, checkpoints, strict=True)]
         with self.__position.lock():
             self.__position.start(checkpoints, restores)
+        if (tracker := self.__tracker) and checkpoints[0].first_shards:
+            steps = tracker.count_steps()
+            recount_lightnings_steps(self, steps, steps - self._counter // self.batch_size)
         self.__prepare()
 
     def __warn_of_useless_drop(self) -> None:
