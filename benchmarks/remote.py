@@ -157,10 +157,14 @@ def main():
 
         if "fetching" in options.cases:
             os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{port}"
-            costs = [rate(run_fetching(len(photos), options), options.seconds)[1] for _ in range(options.rounds)]
+            rounds = [rate(run_fetching(len(photos), options), options.seconds) for _ in range(options.rounds)]
+            speeds, costs = zip(*rounds, strict=True)
             size = statistics.mean(photo.stat().st_size for photo in photos) / 1000
             spread = f"{min(costs):.3f} to {max(costs):.3f}"
             print(f"fetching {size:.0f} kB: {statistics.median(costs):.3f} ms of processor each ({spread})")
+            print(
+                f"  {statistics.median(speeds):.0f} images/s. A workload that is faster from a folder waits for MinIO"
+            )
 
         os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{delayed}"
         print(f"{options.workload}, {len(photos)} JPEGs, {len(ours)} thread(s), {options.delay:g} ms added")
