@@ -14,6 +14,8 @@ from stoker.samplers import ResizeToBucket
 from stoker.transforms import v2 as T
 from tests.support.vision import assert_same, ours, pictures, pil, tensor, unfused
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*loses much to the crop")
+
 SHAPES = [(16, 32), (24, 24), (32, 16)]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from stoker._core.batch import Array
+from stoker._core.callers import warn_user
 from stoker._core.context import BatchContext
 from stoker._frontends.vision.batch_shape import ImageShape, find_nearest_shapes, get_batch_shape, parse_shapes
 from stoker._frontends.vision.functional import geometry as F
@@ -31,6 +32,11 @@ _NO_SHAPE = (
     "there is no batch whose shape it could take. Give stoker.DataLoader a BucketSampler as its batch_sampler. To use "
     "the transform elsewhere too, give it the sampler's shapes"
 )
+_CROSSWISE = (
+    "ResizeToBucket: a tall image is in a wide batch, or a wide one in a tall batch, and loses much to the crop. Check "
+    "that the sampler's sizes are (height, width), and are those after any turning by EXIF"
+)
+_LEAST_KEPT = 0.6  # swapping the sides of a 4:3 photo keeps 0.56
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -55,9 +61,18 @@ def _resize_and_crop(
     return moves.crop_inside(F.resize(inpt, size, interpolation, antialias=antialias), top, left, (height, width))
 
 
+def _lies_crosswise(shape: ImageShape, heights: Array, widths: Array) -> bool:
+    """Whether some image does, as it would if the sampler had been given its sides the wrong way round."""
+    along, across = (heights, widths) if shape[0] > shape[1] else (widths, heights)
+    ratio = max(shape) / min(shape)
+    return ratio > 1 and bool(np.any(along < across * min(1, ratio * _LEAST_KEPT)))
+
+
 def _choose_shapes(given: ImageShape | None, heights: Array, widths: Array, shapes: Sequence[ImageShape]) -> Array:
     """A row for each image."""
     if given is not None:
+        if _lies_crosswise(given, heights, widths):
+            warn_user(_CROSSWISE)
         return np.full((np.broadcast(heights, widths).size, 2), given)
     if not shapes:
         raise RuntimeError(f"ResizeToBucket: {_NO_SHAPE}")
