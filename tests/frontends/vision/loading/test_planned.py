@@ -20,6 +20,7 @@ from tests.support.loading import numbered_set, write_numbered
 pytestmark = pytest.mark.filterwarnings("ignore:.*Skipped")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [96, 99, 113])
 def test_global_batches_do_not_depend_on_the_ranks_and_survive_a_change(size):
     whole = Cluster(range(size), 8, 3)
@@ -43,8 +44,10 @@ def test_two_changes_of_the_batch_size_in_one_epoch_lose_and_repeat_nothing():
         state = cluster.save()
     assert seen == flatten(Cluster(range(131), 1, 131).join())
     assert (state["epoch"], state["place"]) == (1, [])
+    sampler = Cluster(range(131), 1, 2, state).loaders[0].sampler
+    sampler.set_epoch(1)
     with pytest.warns(UserWarning, match=r"set_epoch\(0\) drops the state that was loaded"):
-        Cluster(range(131), 1, 2, state).loaders[0].sampler.set_epoch(0)
+        sampler.set_epoch(0)
 
 
 class Drawing(data.Dataset):
@@ -92,6 +95,7 @@ def test_draws_and_substitutes_follow_the_global_position(kind, root):
     assert (done + second.join(), second.join()) == epochs
 
 
+@pytest.mark.slow
 def test_draws_differ_by_position_and_epoch_and_not_by_workers():
     dataset = data.Subset(Drawing(), [1] * 8)
     here, there = (Cluster(dataset, 2, 2, loading={"num_workers": count}, shuffle=False) for count in (0, 1))
@@ -119,6 +123,7 @@ def test_ten_billion_samples_resume_at_a_late_step_in_little_memory(weights):
     assert second.save()["place"] == [9 * 10**9 + 16] and len(second.loaders[1]) == 10**10 // 8
 
 
+@pytest.mark.slow
 def test_an_interrupt_neither_loses_a_batch_nor_an_epoch():
     whole = Cluster(range(6), 1, 2)
     expected = whole.join() + whole.join()

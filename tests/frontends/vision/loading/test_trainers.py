@@ -1,6 +1,8 @@
-"""An `ElasticSampler` under accelerate and Lightning. Ranks are simulated by the sampler's arguments."""
+"""An `ElasticSampler` under accelerate, Lightning and Fabric. Ranks are simulated by the sampler's arguments."""
 
 import itertools
+import warnings
+from functools import partial
 
 import pytest
 import torch
@@ -10,6 +12,8 @@ from stoker import DataLoader
 from stoker.samplers import ElasticSampler
 from tests.frontends.vision.loading.test_rebuilding import accelerator  # noqa: F401
 from tests.support.clusters import Cluster, flatten
+
+pytestmark = pytest.mark.slow
 
 
 def prepare(ranks, rank, batch_size, kind=DataLoader, **options):
@@ -53,16 +57,32 @@ def test_accelerate_is_refused_where_it_would_shard_again(accelerator):  # noqa:
         list(prepare(2, 0, 4, data.DataLoader))
 
 
-@pytest.mark.filterwarnings("ignore")
-def test_lightning_finishes_and_validates_an_epoch_that_it_resumes_with_another_batch_size(tmp_path):
+def make_loader(batch_size, state=None):
+    return Cluster(range(24), 1, batch_size, state).loaders[0]
+
+
+def list_order(epochs):
+    loader = make_loader(24)
+    return flatten(flatten(join([loader]) for _ in range(epochs)))
+
+
+@pytest.fixture(scope="module")
+def fit(tmp_path_factory):
+    """Trains for two epochs, and gives the samples and when it validated. Checkpoints are named by their samples."""
     import lightning
 
     from tests.end_to_end.training_runs import trainer
 
+    folder = tmp_path_factory.mktemp("checkpoints")
+
     class Model(lightning.LightningModule):
-        def __init__(self):
+        def __init__(self, get_loader):
             super().__init__()
             self.weight, self.seen, self.validated = torch.nn.Parameter(torch.ones(())), [], []
+            self.get_loader = get_loader
+
+        def train_dataloader(self):
+            return self.get_loader()
 
         def configure_optimizers(self):
             return torch.optim.SGD(self.parameters(), 0.1)
@@ -75,17 +95,56 @@ def test_lightning_finishes_and_validates_an_epoch_that_it_resumes_with_another_
             self.validated.append(len(self.seen))
 
         def on_train_batch_end(self, *_):
-            if len(self.seen) in (16, 24):
-                self.trainer.save_checkpoint(tmp_path / f"{self.trainer.train_dataloader.batch_size}-{len(self.seen)}")
+            if len(self.seen) in (16, 24) and not (path := folder / str(len(self.seen))).exists():
+                self.trainer.save_checkpoint(path)
 
-    def fit(batch_size, checkpoint=None):
-        loader = DataLoader(range(24), batch_size, sampler=ElasticSampler(range(24), 1, 0))
-        trainer(max_epochs=2, num_sanity_val_steps=0).fit(model := Model(), loader, [0], ckpt_path=checkpoint)
+    def fit(get_loader, after=None):
+        model, checkpoint = Model(get_loader), after and folder / str(after)
+        trainer(max_epochs=2, num_sanity_val_steps=0).fit(model, val_dataloaders=[0], ckpt_path=checkpoint)
         return model.seen, model.validated
 
-    whole = Cluster(range(24), 1, 24)
-    order = flatten(whole.join() + whole.join())
-    assert fit(4) == (order, [24, 48])
-    for batch_size in 2, 6:
-        assert fit(batch_size, tmp_path / "4-16") == (order[16:], [8, 32])
-        assert fit(batch_size, tmp_path / "4-24")[0] == order[24:]
+    with warnings.catch_warnings(action="ignore"):
+        assert fit(partial(make_loader, 4)) == (list_order(2), [24, 48])
+    return fit
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("batch_size", [2, 6])
+def test_lightning_finishes_and_validates_an_epoch_that_it_resumes_with_another_batch_size(fit, batch_size):
+    assert fit(partial(make_loader, batch_size), 16) == (list_order(2)[16:], [8, 32])
+    assert fit(partial(make_loader, batch_size), 24)[0] == list_order(2)[24:]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_state_may_be_loaded_in_a_hook_of_lightnings(fit):
+    join([first := make_loader(4)], 2)
+    assert fit(partial(make_loader, 4, first.state_dict()))[0] == list_order(2)[8:]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_lightning_that_counts_otherwise_gets_a_warning(fit, monkeypatch):
+    from lightning.pytorch.loops.training_epoch_loop import _TrainingEpochLoop
+
+    def load_without_count(loader, state):
+        with monkeypatch.context() as patch:
+            patch.setattr(_TrainingEpochLoop, "batch_progress", property(lambda _: None), raising=False)
+            load(loader, state)
+
+    load = DataLoader.load_state_dict
+    monkeypatch.setattr(DataLoader, "load_state_dict", load_without_count)
+    with pytest.warns(UserWarning, match="cannot set the step count of this version of Lightning"):
+        assert fit(partial(make_loader, 4), 16)[0] == list_order(2)[16:]
+
+
+def test_fabric_goes_on_from_a_state_or_an_epoch_that_was_set():
+    import lightning
+
+    fabric, order = lightning.Fabric(accelerator="cpu"), list_order(3)
+    wrapped = fabric.setup_dataloaders(first := make_loader(4))
+    assert flatten(join([wrapped]) + join([wrapped], 2)) == order[:32]
+    resumed = fabric.setup_dataloaders(second := make_loader(6, first.state_dict()))
+    second.sampler.set_epoch(1)
+    assert flatten(join([resumed]) + join([resumed])) == order[32:]
+    assert flatten(join([wrapped])) == order[48:]  # as with torch's sampler, a loop that was left is not repeated
+    first.sampler.set_epoch(0)
+    assert flatten(join([wrapped])) == order[:24]

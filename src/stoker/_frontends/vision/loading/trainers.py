@@ -1,18 +1,13 @@
 """Keeps accelerate and Lightning from undoing what one of stoker's samplers does."""
 
 import functools
-import sys
 from typing import Any
 
+from stoker._core.callers import warn_user
 from stoker._frontends.vision.loading.planned import find_planner, plan_batches
-from stoker._frontends.vision.samplers.base import (
-    BaseElasticSampler,
-    EpochPlan,
-    Place,
-    PlannedBatches,
-    find_caller,
-    is_named,
-)
+from stoker._frontends.vision.samplers.base import BaseElasticSampler, EpochPlan, Place, PlannedBatches
+from stoker._frontends.vision.samplers.foreign import find_caller, is_named
+from stoker._lazy.trees import flatten
 
 
 class _SkippedBatches(PlannedBatches):
@@ -35,8 +30,8 @@ class _SkippedBatches(PlannedBatches):
 
 def unwrap_batches(batch_sampler: Any, adapter: Any) -> Any:
     """Takes accelerate's wrappers off one of stoker's samplers, which shares the data out itself."""
-    is_sharding = is_named(batch_sampler, "accelerate", "BatchSamplerShard")
-    is_skipping = is_named(batch_sampler, "accelerate", "SkipBatchSampler")
+    is_sharding = is_named(batch_sampler, "BatchSamplerShard", "accelerate")
+    is_skipping = is_named(batch_sampler, "SkipBatchSampler", "accelerate")
     inner = plan_batches(batch_sampler.batch_sampler if is_sharding or is_skipping else batch_sampler)
     if not isinstance(inner, PlannedBatches):
         return batch_sampler
@@ -44,7 +39,7 @@ def unwrap_batches(batch_sampler: Any, adapter: Any) -> Any:
         return _SkippedBatches(inner, batch_sampler.skip_batches)
     sampler = inner._elastic_sampler
     name, ranks = type(sampler).__name__, sampler._find_ranks()
-    is_dispatched = is_named(adapter, "accelerate", "DataLoaderDispatcher")
+    is_dispatched = is_named(adapter, "DataLoaderDispatcher", "accelerate")
     if (is_dispatched and ranks[0] > 1) or (is_sharding and batch_sampler.split_batches):
         raise ValueError(
             f"DataLoader: {name} gives each rank its own batches, so accelerate must not share them out again. Leave "
@@ -79,13 +74,21 @@ def recount_lightnings_steps(loader: Any, planner: PlannedBatches) -> None:
     It counts on from the checkpoint's number of steps, and ends the epoch when that reaches `len(loader)`. So it would
     cut the epoch short, or miss its end and the validation there.
     """
-    if not any(name in sys.modules for name in ("lightning", "pytorch_lightning")):
+    trainer = find_caller("Trainer", "lightning", "pytorch_lightning")
+    epoch, place = planner._elastic_sampler._find_start()
+    if trainer is None or not place or flatten(trainer.train_dataloader)[0] != [loader]:
         return
-    loop = find_caller("lightning", "_FitLoop") or find_caller("pytorch_lightning", "_FitLoop")
-    if loop is None or loop._combined_loader.flattened != [loader]:
-        return
-    progress, (epoch, place) = loop.epoch_loop.batch_progress, planner._elastic_sampler._find_start()
-    if place and progress.current.ready:
+    try:  # there is no documented way to set the count
+        progress = trainer.fit_loop.epoch_loop.batch_progress
+        counts = {name: getattr(progress.current, name) for name in ("ready", "started", "processed", "completed")}
         left = 0 if progress.is_last_batch else len(planner._plan(epoch, place))
-        done = int(min(len(planner) - left, loop._combined_loader.limits[0]))
-        progress.current.increment_by(done - progress.current.ready)
+    except AttributeError:
+        warn_user(
+            "DataLoader: stoker cannot set the step count of this version of Lightning. If the global batch size has "
+            "changed, this epoch will end too early or go without its validation"
+        )
+        return
+    steps, limit = len(planner), trainer.limit_train_batches
+    done = min(steps - left, limit if isinstance(limit, int) else int(steps * limit))
+    for name, count in counts.items() if counts["ready"] else ():
+        setattr(progress.current, name, count + done - counts["ready"])

@@ -4,7 +4,6 @@ A sampler lays an epoch out as *global batches*, which all ranks agree on, and e
 *place* is a few whole numbers that say how far all ranks together have come. It is empty at an epoch's start.
 """
 
-import inspect
 import math
 import operator
 import os
@@ -16,6 +15,7 @@ from torch.utils.data import DistributedSampler, IterableDataset
 
 from stoker import _native
 from stoker._core.callers import annotate_call, warn_user
+from stoker._frontends.vision.samplers.foreign import find_caller
 from stoker._runtime import options
 
 Place = tuple[int, ...]
@@ -51,22 +51,6 @@ class EpochPlan(Protocol):
 
     def find_place(self, steps: int) -> Place:
         """Where all ranks are after so many steps."""
-
-
-def is_named(value: object, package: str, name: str) -> bool:
-    """Whether it is an instance of a class from a library that stoker does not import."""
-    return any(cls.__name__ == name and cls.__module__.startswith(f"{package}.") for cls in type(value).__mro__)
-
-
-def find_caller(package: str, name: str) -> Any:
-    """The instance of such a class whose method has led to this call, or None."""
-    frame = inspect.currentframe()
-    while frame is not None:
-        is_there = str(frame.f_globals.get("__name__")).startswith(f"{package}.")
-        if is_there and is_named(owner := frame.f_locals.get("self"), package, name):
-            return owner
-        frame = frame.f_back
-    return None
 
 
 def check_whole_number(name: str, value: Any, least: float = -math.inf) -> int:
@@ -155,12 +139,16 @@ class BaseElasticSampler(DistributedSampler[Any]):
         with annotate_call(f"{type(self).__name__}.set_epoch"):
             epoch = check_whole_number("epoch", epoch, least=0)
         next_epoch, place = self._find_start()
+        if find_caller("_FabricDataLoader", "lightning", "lightning_fabric") is not None:
+            # Fabric numbers its loops from 0, whatever has been loaded or set. All that it means is "the next epoch".
+            epoch = next_epoch + self._would_repeat
         if self._is_loaded and epoch < next_epoch:
             warn_user(
                 f"{type(self).__name__}: set_epoch({epoch}) drops the state that was loaded, which is from epoch "
                 f"{next_epoch}. To resume, start the loop over epochs at sampler.epoch"
             )
-        self._move_to(epoch, place if epoch == next_epoch else ())
+        is_kept = epoch == next_epoch
+        self._move_to(epoch, place if is_kept else (), is_loaded=is_kept and self._is_loaded)
 
     def _move_to(self, epoch: int, place: Place, *, is_loaded: bool = False) -> None:
         vars(self).update(
@@ -173,10 +161,15 @@ class BaseElasticSampler(DistributedSampler[Any]):
             return self.epoch, ()
         return (self.epoch + 1, ()) if self._has_ended else (self.epoch, self._place)
 
+    @property
+    def _would_repeat(self) -> bool:
+        """Whether the last loop was left early, after more than a look at its first batch."""
+        return self._steps > 1 and self._find_start()[0] == self._known_epoch
+
     def _begin_loop(self) -> tuple[int, Place]:
         # Only a finished loop moves on, or a look at a batch on one rank would put that rank into another epoch.
         start = self._find_start()
-        if self.shuffle and self._steps > 1 and start[0] == self._known_epoch:
+        if self.shuffle and self._would_repeat:
             warn_user(
                 f"{type(self).__name__}: the last loop was left early, so this one repeats epoch {self.epoch}. Call "
                 "set_epoch() before each loop"
@@ -186,7 +179,7 @@ class BaseElasticSampler(DistributedSampler[Any]):
 
     def _begin_plain_loop(self) -> tuple[int, Place]:
         """For a loader that iterates over the sampler."""
-        if self.num_replicas > 1 and getattr(find_caller("accelerate", "BatchSamplerShard"), "num_processes", 1) > 1:
+        if self.num_replicas > 1 and getattr(find_caller("BatchSamplerShard", "accelerate"), "num_processes", 1) > 1:
             raise ValueError(
                 f"{type(self).__name__} gives each rank its own samples, and accelerate would share those out again. "
                 "Use stoker.DataLoader, or do not pass this loader to prepare()"
