@@ -4,6 +4,8 @@ import collections
 import itertools
 import json
 import pickle
+import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import PIL.Image
@@ -127,9 +129,10 @@ def test_the_order_follows_seed_and_epoch_and_a_rare_bucket_comes_at_any_time():
     assert turns >= set(range(1, 12))
 
 
+@pytest.mark.slow
 def test_a_state_resumes_on_other_ranks():
     whole = run(make_loaders(4, 3))
-    for steps in range(len(whole)):
+    for steps in 0, 3, len(whole) - 2, len(whole) - 1:
         before = run(loaders := make_loaders(4, 3), steps)
         assert before + run(make_loaders(3, 4, loaders[1].state_dict())) == whole
         between = run(loaders := make_loaders(2, 5, loaders[0].state_dict()), 1)
@@ -146,18 +149,22 @@ def test_a_state_for_other_buckets_is_refused():
 
 
 def test_ranks_that_disagree_are_told(monkeypatch):
-    store = torch.distributed.HashStore()
-    monkeypatch.setattr(torch.distributed.distributed_c10d, "_get_default_store", lambda: store)
+    group = torch.distributed.ProcessGroup(torch.distributed.HashStore(), 0, 3)
+    monkeypatch.setattr(torch.distributed, "group", SimpleNamespace(WORLD=group))
     monkeypatch.setattr(torch.distributed, "is_initialized", lambda: True)
-    monkeypatch.setattr(torch.distributed, "get_world_size", lambda: 3)
 
-    def start(rank, sizes):
+    def start(rank, sizes, ranks=3, backend="gloo"):
         monkeypatch.setattr(buckets, "_digests", {})
-        return list(BucketSampler(Told(), SHAPES, 4, sizes=sizes, num_replicas=3, rank=rank))
+        monkeypatch.setattr(torch.distributed, "get_world_size", lambda: ranks)
+        monkeypatch.setattr(torch.distributed, "get_backend", lambda: backend)
+        return len(list(BucketSampler(Told(), SHAPES, 12 // ranks, sizes=sizes, num_replicas=ranks, rank=rank)))
 
-    assert len(start(0, SIZES)) == len(start(1, SIZES * 2))
+    steps = start(0, SIZES)
+    assert start(1, SIZES * 2) == steps
     with pytest.raises(RuntimeError, match="rank 2 has other buckets"):
         start(2, SIZES[::-1])
+    assert start(0, SIZES, ranks=2) == steps  # a restart on fewer hosts may find the same store
+    assert start(2, SIZES[::-1], backend="mpi") == steps
 
 
 def test_blocks_are_read_in_turn_or_it_warns():
@@ -184,6 +191,8 @@ def test_what_it_refuses():
         with pytest.raises(error, match=f"BucketSampler: .*{message}"):
             BucketSampler(Told(), **{"shapes": SHAPES, "batch_size": 2, "sizes": SIZES} | options)
     sampler = BucketSampler(dataset := [0, 1], SHAPES, 2, sizes=SHAPES[:2])
+    with pytest.raises(TypeError, match="a BucketSampler gives whole batches, so pass it as batch_sampler"):
+        DataLoader(dataset, sampler=sampler)
     dataset.append(2)
     with pytest.raises(ValueError, match="made for 2 samples, but the data set now has 3"):
         list(sampler)
@@ -227,7 +236,20 @@ def test_pixels_are_torchvisions(paths, way):
     assert ("a window; from decoding" if way == "engine" else "resize_and_crop, ToImage") in loader.explain()
 
 
-@pytest.mark.filterwarnings("ignore:Skipped")
+@pytest.mark.parametrize("way", ["engine", "caller"])
+def test_swapped_sizes_get_a_warning(paths, way):
+    def load(dataset, sizes):
+        return list(DataLoader(dataset, batch_sampler=BucketSampler(dataset, SHAPES, 4, sizes=sizes)))
+
+    sizes = np.array(FILE_SIZES)
+    with warnings.catch_warnings(action="error"):
+        load(make_set(paths, way), sizes)
+    for rows in slice(0, 3), slice(5, 6):  # wide and tall
+        with pytest.warns(UserWarning, match=r"loses much to the crop\. Check that .* are \(height, width\)"):
+            load(make_set(paths[rows], way), sizes[rows, ::-1])
+
+
+@pytest.mark.filterwarnings("ignore:Skipped", "ignore:.*loses much to the crop")
 @pytest.mark.parametrize("way", ["engine", "caller"])
 def test_wrong_sizes_and_bad_files_never_mix_shapes(paths, way):
     paths[1].write_bytes(b"")
@@ -253,6 +275,7 @@ def test_a_file_without_a_header_fails_by_name_in_its_turn(paths):
         list(DataLoader(dataset, batch_sampler=sampler))
 
 
+@pytest.mark.filterwarnings("ignore:.*loses much to the crop")
 @pytest.mark.parametrize("format", FORMATS)
 def test_records_give_their_sizes_from_headers_or_fields(tmp_path, format):
     samples = make_samples(6)

@@ -114,6 +114,9 @@ def test_other_ways_of_batching_and_a_subclass():
     loader = DataLoader(range(9), batch_sampler=data.BatchSampler(ElasticSampler(range(9)), 4, False))
     assert [batch.tolist() for batch in pickle.loads(pickle.dumps(loader))] == [order[:4], order[4:7], order[7:]]
 
+    with pytest.raises(TypeError, match="pass it as sampler, not batch_sampler"):
+        DataLoader(range(9), batch_sampler=ElasticSampler(range(9)))
+
     class Reversed(ElasticSampler):
         def __iter__(self):
             return reversed([*super().__iter__()])
@@ -169,6 +172,7 @@ def test_short_epochs_go_on_through_one_data_set():
         (MIXED, {"weights": [1, 2]}, "2 weights, but the ConcatDataset has 5 parts"),
         (MIXED, {"weights": "12345"}, "list of numbers"),
         (MIXED, {"weights": [1, 0, float("nan"), 1, 1]}, "must be finite"),
+        (MIXED, {"weights": [1e308, 0, 1e308, 0, 0]}, "must be finite"),
         (MIXED, {"weights": [0] * 5}, "not all 0"),
         (MIXED, {"weights": [1] * 5}, "part 1 of the ConcatDataset is empty"),
     ],

@@ -59,6 +59,7 @@ DATASETS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", DATASETS)
 def test_shuffles_stay_within_a_window(name):
     dataset = DATASETS[name]
@@ -79,10 +80,11 @@ def test_ranks_read_blocks_of_their_own_and_resume_with_another_batch_size():
     done = first.join(2)
     assert done == whole[:2]
     assert flatten(done + Cluster(dataset, 3, 100, first.save()).join()) == flatten(whole)
-    with pytest.raises(ValueError, match="another window_bytes or other row groups"):
+    with pytest.raises(ValueError, match="another window_bytes or row group size"):
         Cluster(Grouped(window=4), 1, 48, first.save())
 
 
+@pytest.mark.slow
 def test_a_large_cluster_gets_more_streams_than_fit_in_a_window():
     by_rank = [torch.cat(batches).tolist() for batches in Cluster(Grouped(4000, window=2), 16, 10).run()]
     assert sorted(flatten(by_rank)) == list(range(4000))

@@ -21,6 +21,11 @@ def _keeps_iteration(sampler: Any, base: type) -> bool:
 
 def plan_batches(batch_sampler: Any) -> Any:
     """What a loader uses in place of that batch sampler."""
+    if _keeps_iteration(batch_sampler, ElasticSampler):
+        raise TypeError("DataLoader: an ElasticSampler gives single indices, so pass it as sampler, not batch_sampler")
+    if type(batch_sampler) is BatchSampler and _keeps_iteration(batch_sampler.sampler, PlannedBatches):
+        name = type(batch_sampler.sampler).__name__
+        raise TypeError(f"DataLoader: a {name} gives whole batches, so pass it as batch_sampler, without a batch_size")
     if type(batch_sampler) is BatchSampler and _keeps_iteration(batch_sampler.sampler, ElasticSampler):
         return GlobalBatchSampler(batch_sampler.sampler, batch_sampler.batch_size, batch_sampler.drop_last)
     return batch_sampler
@@ -49,10 +54,7 @@ class PlannedCursor:
         self._notice = find_notice(loader.dataset)
         self._key = _native.derive_key(sampler._derive_key("draws"), self.epoch) >> 2
         seed = self._key if loader.generator is None else draw_seed(loader.generator)
-        for number in (
-            sampler.rank,
-            *self.start,
-        ):  # or the generators of workers would repeat their draws
+        for number in sampler.rank, *self.start:  # or the generators of workers would repeat their draws
             seed = _native.derive_key(seed, number) >> 1
         self.seeder = torch.Generator().manual_seed(seed)
 

@@ -17,7 +17,7 @@ from stoker._frontends.vision.samplers.base import BaseElasticSampler, Place, Pl
 from stoker._frontends.vision.samplers.bucket_plan import BucketPlan, Order, count_members, group_positions, list_chunks
 from stoker._frontends.vision.samplers.sizes import check_sizes, clean_sizes, is_pair_of_names, read_image_sizes
 from stoker._frontends.vision.samplers.steps import Steps
-from stoker._frontends.vision.samplers.windows import find_layout, shuffle_pass
+from stoker._frontends.vision.samplers.windows import describe_layouts, find_layout, shuffle_pass
 
 _digests: dict[str, list[str]] = {}  # the distinct ones of this process so far, by name
 
@@ -37,11 +37,15 @@ def _assign_buckets(sizes: Array, shapes: Sequence[ImageShape]) -> tuple[Array, 
 
 def _agrees_with_other_ranks(name: str, digest: str) -> bool:
     """The first rank to come leaves its digest in the group's store. Unlike a collective, this waits for nobody."""
+    group: Any = torch.distributed.group.WORLD
+    if not hasattr(group, "get_group_store") or torch.distributed.get_backend() == "mpi":  # MPI has no store
+        return True
     if digest not in (earlier := _digests.setdefault(name, [])):
         earlier.append(digest)
-    key = f"stoker/{os.environ.get('TORCHELASTIC_RESTART_COUNT')}/{name}/{earlier.index(digest)}"
-    store = torch.distributed.distributed_c10d._get_default_store()
-    return bool(store.compare_set(key, "", digest) == digest.encode())
+    # torchrun may keep its store over a restart, and does not count those in which only the hosts have changed.
+    run = os.environ.get("TORCHELASTIC_RESTART_COUNT"), torch.distributed.get_world_size()
+    key = f"stoker/{run}/{name}/{earlier.index(digest)}"
+    return bool(group.get_group_store().compare_set(key, "", digest) == digest.encode())
 
 
 class BucketSampler(PlannedBatches, BaseElasticSampler):
@@ -99,9 +103,8 @@ class BucketSampler(PlannedBatches, BaseElasticSampler):
         return dict(zip(self._shapes, self._counts.tolist(), strict=True))
 
     def _describe(self) -> dict[str, Any]:
-        layout = find_layout(self.dataset) if self.shuffle else None
-        own = {"shapes": [*map(list, self._shapes)], "buckets": self._digest, "windows": layout and layout.describe()}
-        return super()._describe() | own
+        own = {"shapes": [*map(list, self._shapes)], "division into buckets": self._digest}
+        return super()._describe() | own | describe_layouts([find_layout(self.dataset)] if self.shuffle else [])
 
     def _cut(self, count: int) -> Steps:
         return Steps(count, self.num_replicas, self.batch_size, self.drop_last)

@@ -22,7 +22,7 @@ from stoker._frontends.vision.samplers.base import (
 )
 from stoker._frontends.vision.samplers.mixture import Mixture
 from stoker._frontends.vision.samplers.steps import Steps
-from stoker._frontends.vision.samplers.windows import Layout, find_layout, shuffle_pass
+from stoker._frontends.vision.samplers.windows import Layout, describe_layouts, find_layout, shuffle_pass
 from stoker._runtime import options
 
 _CHUNK = 256  # so many indices are looked up at once for a loader that takes them one by one
@@ -39,7 +39,7 @@ def _check_weights(weights: Any, dataset: Any) -> tuple[float, ...]:
         raise TypeError("weights must be a list of numbers, one for each part of the ConcatDataset")
     if len(values) != len(dataset.datasets):
         raise ValueError(f"there are {len(values)} weights, but the ConcatDataset has {len(dataset.datasets)} parts")
-    if not all(0 <= value < math.inf for value in values) or not any(values):
+    if not 0 < sum(values) < math.inf or min(values) < 0:
         raise ValueError(f"weights must be finite, not negative and not all 0, but are {list(values)}")
     for number, (weight, size) in enumerate(zip(values, _list_sizes(dataset), strict=True)):
         if weight and not size:
@@ -136,9 +136,8 @@ class ElasticSampler(BaseElasticSampler):
 
     def _describe(self) -> dict[str, Any]:
         parts = self.weights and _list_sizes(self.dataset)
-        windows = " ".join(layout.describe() for layout in self._find_layouts() if layout)
         own = {"weights": self._shares, "sizes of parts": parts, "epoch_size": self._size}
-        return super()._describe() | own | {"window_bytes or other row groups": windows}
+        return super()._describe() | own | describe_layouts(self._find_layouts())
 
     def _find_layouts(self) -> list[Layout | None]:
         parts = self.dataset.datasets if self.weights else [self.dataset]

@@ -2,7 +2,7 @@
 
 import inspect
 import zlib
-from collections.abc import Callable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -31,11 +31,6 @@ class Layout(NamedTuple):
     find_indices: Callable[[Array], Array]
     find_blocks: Callable[[Array], Array]
 
-    def describe(self) -> str:
-        blocks = self.blocks
-        numbers = np.concatenate([blocks.sizes, blocks.costs, [blocks.window_bytes]], dtype=np.int64, casting="unsafe")
-        return f"{zlib.crc32(numbers.tobytes()):08x}"
-
     @property
     def room(self) -> int:
         """How many blocks surely fit in a window."""
@@ -49,6 +44,15 @@ class Layout(NamedTuple):
         """
         most = max(self.room, 2 * width * self.room // self.blocks.window_samples)
         return next(count for count in range(min(most, width), 0, -1) if width % count == 0)
+
+
+def describe_layouts(layouts: Iterable[Layout | None]) -> dict[str, str]:
+    """For a state's identity."""
+    digest = 0
+    for blocks in (layout.blocks for layout in layouts if layout):
+        numbers = np.concatenate([blocks.sizes, blocks.costs, [blocks.window_bytes]], dtype=np.int64, casting="unsafe")
+        digest = zlib.crc32(numbers.tobytes(), digest)
+    return {"window_bytes or row group size": f"{digest:08x}"}
 
 
 class WindowedOrder:
