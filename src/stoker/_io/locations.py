@@ -9,8 +9,6 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TypeVar
 from urllib.parse import quote
 
-from stoker._core.display import hide_credentials as hide_credentials
-
 T = TypeVar("T")
 R = TypeVar("R")
 

@@ -13,11 +13,12 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array, as_int64
 from stoker._core.callers import warn_user
+from stoker._core.display import hide_credentials
 from stoker._core.errors import DataWarning
 from stoker._core.stored import stored_as
 from stoker._core.trouble import raise_if_machine_trouble, retry_briefly
 from stoker._io.listing.file_index import index_files
-from stoker._io.locations import hide_credentials, is_url, map_concurrently
+from stoker._io.locations import is_url, map_concurrently
 from stoker._io.opening import open_binary
 
 T = TypeVar("T")

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stoker._core.batch import Array
+from stoker._core.display import hide_credentials
 from stoker._io.formats.record_files import LINKS, Listing, RecordFiles, get_file_size
 from stoker._io.listing.lines import read_numbered_lines
-from stoker._io.locations import hide_credentials
 
 _MAX_LINE_LENGTH = 1 << 20
 _NUMBER_PAIR = re.compile(r"(-?[0-9]{1,20})[ \t]+([0-9]{1,15})")

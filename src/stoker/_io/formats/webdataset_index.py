@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stoker._core.batch import Array
+from stoker._core.display import hide_credentials
 from stoker._io.formats.record_files import Listing, RecordFiles
 from stoker._io.formats.record_indexes import (
     check_index,
@@ -18,7 +19,6 @@ from stoker._io.formats.record_indexes import (
 )
 from stoker._io.formats.tar_members import Members, examine_zeros, list_members, split_name
 from stoker._io.formats.tar_padding import BLOCK
-from stoker._io.locations import hide_credentials
 
 _FIRST_LINE = re.compile(r"v1\.([12])[ \t]+([0-9]{1,15})")
 _MEMBER = rb"(\S+)\s+([0-9]{1,15})\s+([0-9]{1,15})"

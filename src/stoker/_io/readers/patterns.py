@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from stoker._core.callers import warn_user
-from stoker._io.locations import hide_credentials, is_url, is_web_url, map_concurrently
+from stoker._core.display import hide_credentials
+from stoker._io.locations import is_url, is_web_url, map_concurrently
 from stoker._io.opening import exists, open_binary
 
 _BRACES = re.compile(r"\{(?:([0-9]+)\.\.([0-9]+)|([^{}]*,[^{}]*))\}")

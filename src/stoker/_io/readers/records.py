@@ -10,9 +10,9 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array, Batch, as_int64
 from stoker._core.context import BatchContext
+from stoker._core.display import hide_credentials
 from stoker._core.enums import DType
 from stoker._io.formats.record_files import Listing, RecordFiles
-from stoker._io.locations import hide_credentials
 from stoker._io.readers.files import read_rows
 from stoker._io.readers.record_changes import ChangeDetector, Records, compare_summaries, summarize
 
