@@ -19,8 +19,8 @@ import datasets
 import numpy as np
 import pyarrow.parquet as pq
 import torch
+import torchvision
 from PIL import Image
-from torchvision.transforms import v2
 from workloads import WORKLOADS
 
 import stoker
@@ -86,7 +86,7 @@ def repeat(loader):
 
 
 def make_loader(folder, name, threads, window_bytes):
-    transform = make_transform(stoker.transforms.v2)
+    transform = make_transform(stoker.transforms)
     if name == "folder":
         rows = stoker.datasets.ImageFolder(folder / "loose", transform)
     else:
@@ -96,7 +96,7 @@ def make_loader(folder, name, threads, window_bytes):
 
 def make_peer(folder, name, threads, window_bytes):
     """It reads its own Arrow copy of the file, whose making is not timed."""
-    transform = make_transform(v2)
+    transform = make_transform(torchvision.transforms)
     rows = datasets.Dataset.from_parquet(str(folder / f"{name}.parquet"), cache_dir=folder / "cache")
     rows.set_transform(lambda batch: batch | {"image": [transform(image.convert("RGB")) for image in batch["image"]]})
     return repeat(
@@ -104,14 +104,16 @@ def make_peer(folder, name, threads, window_bytes):
     )
 
 
-def measure(batches, count, clock):
-    """Images a second, over a whole epoch after the first."""
-    steps = -(-count // BATCH_SIZE)
-    for _ in range(2):
+def measure(cases, count, rounds, clock):
+    """For each round after the first epoch, the images a second of each case over one epoch."""
+
+    def rate(batches):
         start = clock()
-        for _ in range(steps):
+        for _ in range(steps := -(-count // BATCH_SIZE)):
             next(batches)
-    return count / (clock() - start)
+        return steps * BATCH_SIZE / (clock() - start)
+
+    return [{name: rate(batches) for name, batches in cases.items()} for _ in range(1 + rounds)][1:]
 
 
 def main():
@@ -137,18 +139,19 @@ def main():
         window_bytes = int(size * options.window)
         print(f"{options.images} JPEGs of {size / options.images / 1000:.0f} kB, a window of {window_bytes >> 20} MiB")
 
-        def rate(make, name, threads=options.threads):
-            return measure(make(folder, name, threads, window_bytes), options.images, clock)
+        def compare(make, names, rounds=options.rounds, threads=options.threads):
+            cases = {name: make(folder, name, threads, window_bytes) for name in names}
+            return measure(cases, options.images, rounds, clock)
 
         peer = None
         if "datasets" in options.only:
             # The clock of CPU time does not count workers.
-            peer = rate(make_peer, "plain", 0 if options.cpu_time else options.threads)
+            peer = compare(make_peer, ["plain"], 1, 0 if options.cpu_time else options.threads)[0]["plain"]
             print(f"datasets under torch's loader {peer:7.0f} images/s")
         for kind, make in ("pipeline", make_pipeline), ("DataLoader", make_loader):
             if kind not in options.only:
                 continue
-            rounds = [{name: rate(make, name) for name in ["folder", *options.files]} for _ in range(options.rounds)]
+            rounds = compare(make, ["folder", *options.files])
             print(kind)
             for name in rounds[0]:
                 own, ratios = [rates[name] for rates in rounds], [rates[name] / rates["folder"] for rates in rounds]
