@@ -20,6 +20,7 @@ writer = SimpleNamespace(**runpy.run_path(str(SCRIPTS / "write_stubs.py")))
 table = SimpleNamespace(**runpy.run_path(str(SCRIPTS / "write_support_table.py")))
 # Operators that DALI does not have.
 ADDITIONS = (
+    "readers.parquet",
     *("apply_table", "box_blur", "draw.", "frame_difference", "invert", "noise.dropout", "noise.invert"),
     *("permute_channels", "posterize", "sharpen", "solarize"),
 )

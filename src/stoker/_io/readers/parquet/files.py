@@ -83,7 +83,7 @@ class ParquetFiles:
         if len(empty := np.flatnonzero(self.sizes == 0)):
             others = f". So are {len(empty) - 1} more" * (len(empty) > 1)
             self.warn(empty[0], f"the file is empty, so it gives no samples{others}")
-        for file in full:  # one without rows may have no types
+        for file in full.tolist():  # one without rows may have no types
             [[(_, footer)]] = self.list_footers(make_context(), [file])
             self.schema, self._columns = footer.schema, footer.columns
             if any(footer.rows):

@@ -1,5 +1,6 @@
 """Collects the cells of a batch from the window, the files' ranges and the files that cells point to."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -50,7 +51,8 @@ class Gathering:
     def __init__(
         self, files: ParquetFiles, layout: Layout, window: Window, samples: Array, limit: int | None = None
     ) -> None:
-        self._files, self._layout, self._window, self._limit = files, layout, window, limit
+        self._files, self._layout, self._window = files, layout, window
+        self._limit = sys.maxsize if limit is None else limit
         self._blocks = layout.starts.searchsorted(samples, "right") - 1
         self._places = samples - layout.starts[self._blocks]
         self._file_of = layout.files[self._blocks]

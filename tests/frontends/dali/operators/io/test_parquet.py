@@ -166,6 +166,13 @@ def test_mistakes_are_told_when_the_pipeline_is_built(tmp_path):
             make_pipeline([tmp_path / f"{name}.parquet" for name in names.split()], 1)
 
 
+def test_resuming_warns_of_a_file_that_has_changed(tmp_path):
+    checkpoint = make_pipeline(path := write(tmp_path / "a.parquet", make_table([0, 1])), 1).checkpoint()
+    write(path, make_table([1, 0]))
+    with pytest.warns(stoker.DataWarning, match="changed since the checkpoint"):
+        make_pipeline(path, 1, {"checkpoint": checkpoint})
+
+
 def test_other_class_names_in_a_later_file_are_reported(tmp_path):
     for number, names in enumerate([["cat", "dog"], ["dog", "cat"]]):
         features = {"info": {"features": {"label": {"_type": "ClassLabel", "names": names}}}}
