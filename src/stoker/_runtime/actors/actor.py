@@ -13,12 +13,12 @@ class Identity(NamedTuple):
     """Which actor this is.
 
     Attributes:
-        number: From 0, and below `count`. A replacement inherits it.
+        number: From 0, and below `actors`. A replacement inherits it.
         serial: How many actors the pool has started before this one.
     """
 
     number: int
-    count: int
+    actors: int
     serial: int
 
 

@@ -16,11 +16,11 @@ from stoker._runtime.workers.parcels import Reducer
 _sent: "weakref.WeakValueDictionary[int, type]" = weakref.WeakValueDictionary()
 
 
-class _Pickler(ray.cloudpickle.CloudPickler):
+class _Pickler(ray.cloudpickle.CloudPickler):  # type: ignore[misc]
     classes: dict[int, type]
 
     def reducer_override(self, value: Any) -> Any:
-        reduced = super().reducer_override(value)  # type: ignore[no-untyped-call]
+        reduced = super().reducer_override(value)
         if reduced is not NotImplemented and isinstance(value, type):
             self.classes[id(value)] = _sent[id(value)] = value
         return reduced
@@ -32,10 +32,10 @@ def _find_class(number: int) -> type:
 
 def pickle_for_actor(value: object) -> bytes:
     """All in one piece. Ray's own way would make the arrays of a data set read-only."""
-    pickler = _Pickler(file := io.BytesIO())  # type: ignore[no-untyped-call]
+    pickler = _Pickler(file := io.BytesIO())
     pickler.classes = {}
     for part in (value, pickler.classes):
-        pickler.dump(part)  # type: ignore[no-untyped-call]
+        pickler.dump(part)
     return file.getvalue()
 
 

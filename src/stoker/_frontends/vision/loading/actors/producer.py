@@ -56,7 +56,7 @@ class ActorProducer:
         self._get_request: GetRequest | None = None
         self._jobs: dict[int, Job[Answer]] = {}  # by place
         self._taken, self._is_waiting = 0, False
-        self._is_late = False  # whether the awaited batch has run into the time-out
+        self._is_late = False  # whether the wait for a batch has timed out or been interrupted
 
     def __del__(self) -> None:
         if cancellation := getattr(self, "_cancellation", None):

@@ -78,7 +78,7 @@ class LoaderServer:
         (_, _, dataset, options, init), self._reduce = unpickle_in_actor(pickled)
         seed += identity.serial
         self._worker_info = worker.WorkerInfo(
-            id=identity.number, num_workers=identity.count, seed=seed, dataset=dataset
+            id=identity.number, num_workers=identity.actors, seed=seed, dataset=dataset
         )
         worker._worker_info = self._worker_info
         torch.set_num_threads(1)
