@@ -14,18 +14,19 @@ from stoker._core.suspects import warn_once
 from stoker._core.trouble import RepeatPolicy, is_machine_trouble
 from stoker._frontends.vision.loading.cursor import Cursor
 from stoker._frontends.vision.loading.delivery import Answer, move_batch
-from stoker._frontends.vision.loading.engine import Engine
+from stoker._frontends.vision.loading.engine import GetRequest
 from stoker._frontends.vision.loading.planned import PlannedCursor
 from stoker._frontends.vision.loading.requests import Request
 from stoker._frontends.vision.loading.seeding import draw_seed
 from stoker._frontends.vision.loading.workers import TorchWorkers
 from stoker._runtime.exits import leave_if_exiting
 from stoker._runtime.interrupts import is_interrupt
+from stoker._runtime.profiling.advice import Capacity
 from stoker._runtime.tracebacks import clear_our_frames
 
 
 class Producer(Protocol):
-    """Makes an epoch's batches: the engine, or torch's workers."""
+    """Makes an epoch's batches: the engine, torch's workers or Ray's actors."""
 
     def take(self) -> Answer | None:
         """None if it has no more. What it raises is no batch's fault."""
@@ -37,6 +38,16 @@ class Producer(Protocol):
         """Drops all its work, in whatever state that is. It can be started again."""
 
     def stop(self) -> None: ...
+
+    def capacity(self) -> Capacity: ...
+
+
+class IndexedProducer(Producer, Protocol):
+    """One that asks for requests by their place, as all do but torch's workers."""
+
+    timeout: float
+
+    def start(self, get_request: GetRequest) -> None: ...
 
 
 class _Numbering:
@@ -68,9 +79,11 @@ class Epoch:
     An `IterableDataset` has no cursor, and its producer never needs that.
     """
 
-    def __init__(self, loader: Any, cursor: Cursor | PlannedCursor | None, producer: Engine | TorchWorkers) -> None:
+    def __init__(
+        self, loader: Any, cursor: Cursor | PlannedCursor | None, producer: IndexedProducer | TorchWorkers
+    ) -> None:
         self._loader, self.cursor = loader, cursor
-        self._producer: Engine | TorchWorkers | None = producer
+        self._producer: IndexedProducer | TorchWorkers | None = producer
         self._is_in_step = self._has_ended = self._is_complete = False
         self._numbering = _Numbering(0, [])
         self._early: dict[int, None] = {}  # delivered ahead of their turn, with in_order=False

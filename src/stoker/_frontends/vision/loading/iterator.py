@@ -11,8 +11,7 @@ from typing import Any, Self
 
 from stoker._frontends.vision.loading.changes import review_dataset
 from stoker._frontends.vision.loading.cursor import Cursor
-from stoker._frontends.vision.loading.engine import Engine
-from stoker._frontends.vision.loading.epoch import Epoch
+from stoker._frontends.vision.loading.epoch import Epoch, IndexedProducer
 from stoker._frontends.vision.loading.planned import PlannedCursor, find_planner
 from stoker._frontends.vision.loading.samplers import get_sampler_epoch, list_samplers
 from stoker._frontends.vision.loading.workers import TorchWorkers
@@ -80,7 +79,7 @@ class _Iterator:
         if self._epoch is not None:
             self._epoch.close()
 
-    def _open_epoch(self, cursor: Cursor | PlannedCursor | None, producer: Engine | TorchWorkers) -> None:
+    def _open_epoch(self, cursor: Cursor | PlannedCursor | None, producer: IndexedProducer | TorchWorkers) -> None:
         loader = self._loader
         self._epoch, loader._idle = Epoch(loader, cursor, producer), None
         loader._watch.pause()

@@ -17,6 +17,7 @@ from stoker._frontends.vision.loading.cluster import Cluster
 from stoker._frontends.vision.loading.cursor import Cursor
 from stoker._frontends.vision.loading.delivery import find_pin_device, move_batch
 from stoker._frontends.vision.loading.engine import Engine, EngineOptions
+from stoker._frontends.vision.loading.epoch import IndexedProducer
 from stoker._frontends.vision.loading.explanation import explain_loader
 from stoker._frontends.vision.loading.fusion import fuse_dataset
 from stoker._frontends.vision.loading.isolation import call_as_caller
@@ -154,7 +155,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         self._skipped: dict[str, None] = {}
         self._suspects: set[str] = set()
         self._watch = StatsCollector()
-        self._idle: Engine | TorchWorkers | None = None
+        self._idle: IndexedProducer | TorchWorkers | None = None
         self._restored: State | None = None
         self._history = History()
 
@@ -257,9 +258,9 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             return super()._get_iterator()
         return (StreamIterator if is_stream else LoaderIterator)(self).start()
 
-    def _choose_producer(self) -> Engine | TorchWorkers:
+    def _choose_producer(self) -> IndexedProducer | TorchWorkers:
         if self._cluster is not None:
-            return self._cluster.get_producer(self)  # type: ignore[return-value]
+            return self._cluster.get_producer(self)
         if not (self.persistent_workers and isinstance(self._idle, TorchWorkers)):
             with contextlib.suppress(GraphBreak):
                 if not self._needs_processes(engine := self._get_engine()):
