@@ -4,6 +4,8 @@ import inspect
 import sys
 from typing import Any
 
+from stoker._core.callers import warn_user
+
 
 def is_named(value: object, package: str, name: str) -> bool:
     """Whether it is an instance of the package's class with that name."""
@@ -28,10 +30,20 @@ def recount_lightnings_steps(loader: object, steps: int, left: int) -> None:
     change of the global batch size it would cut the epoch short, or miss its end and the validation there. It reads
     the length before it loads the state, and has no public way to correct either number.
     """
-    loop = find_caller("lightning", "_FitLoop") or find_caller("pytorch_lightning", "_FitLoop")
-    if loop is None or loop._combined_loader.flattened != [loader]:
+    trainer = find_caller("lightning", "Trainer") or find_caller("pytorch_lightning", "Trainer")
+    if trainer is None or trainer.train_dataloader is None:  # the user's own hook may load a state before that is set
         return
-    progress = loop.epoch_loop.batch_progress
-    if progress.current.ready:
-        done = int(min(steps if progress.is_last_batch else steps - left, loop._combined_loader.limits[0]))
-        progress.current.increment_by(done - progress.current.ready)
+    try:
+        loaders, progress = trainer.fit_loop._combined_loader, trainer.fit_loop.epoch_loop.batch_progress
+        if loaders.flattened != [loader] or not progress.current.ready:
+            return
+        done = int(min(steps if progress.is_last_batch else steps - left, loaders.limits[0]))
+        counts = {name: getattr(progress.current, name) for name in ("ready", "started", "processed", "completed")}
+    except AttributeError:
+        warn_user(
+            "stoker cannot set the step count of this version of Lightning. If the global batch size has changed, "
+            "this epoch will end too early or go without its validation"
+        )
+        return
+    for name, count in counts.items():
+        setattr(progress.current, name, count + done - counts["ready"])

@@ -149,14 +149,12 @@ def test_a_state_for_other_buckets_is_refused():
 
 
 def test_ranks_that_disagree_are_told(monkeypatch):
-    group = torch.distributed.ProcessGroup(torch.distributed.HashStore(), 0, 3)
-    monkeypatch.setattr(torch.distributed, "group", SimpleNamespace(WORLD=group))
-    monkeypatch.setattr(torch.distributed, "is_initialized", lambda: True)
+    store = torch.distributed.HashStore()
 
-    def start(rank, sizes, ranks=3, backend="gloo"):
+    def start(rank, sizes, ranks=3):
         monkeypatch.setattr(buckets, "_digests", {})
-        monkeypatch.setattr(torch.distributed, "get_world_size", lambda: ranks)
-        monkeypatch.setattr(torch.distributed, "get_backend", lambda: backend)
+        group = torch.distributed.ProcessGroup(store, rank, ranks)
+        monkeypatch.setattr(torch.distributed, "group", SimpleNamespace(WORLD=group))
         return len(list(BucketSampler(Told(), SHAPES, 12 // ranks, sizes=sizes, num_replicas=ranks, rank=rank)))
 
     steps = start(0, SIZES)
@@ -164,7 +162,6 @@ def test_ranks_that_disagree_are_told(monkeypatch):
     with pytest.raises(RuntimeError, match="rank 2 has other buckets"):
         start(2, SIZES[::-1])
     assert start(0, SIZES, ranks=2) == steps  # a restart on fewer hosts may find the same store
-    assert start(2, SIZES[::-1], backend="mpi") == steps
 
 
 def test_blocks_are_read_in_turn_or_it_warns():

@@ -31,7 +31,7 @@ from stoker._frontends.vision.loading.samplers import find_unkeyed_rank
 from stoker._frontends.vision.loading.sampling import Sampling, start_sampling
 from stoker._frontends.vision.loading.state import State, StateV1
 from stoker._frontends.vision.loading.streams import find_batching
-from stoker._frontends.vision.loading.trainers import recount_lightnings_steps
+from stoker._frontends.vision.loading.trainers import tell_lightning
 from stoker._frontends.vision.loading.variables import History
 from stoker._frontends.vision.loading.workers import TorchWorkers
 from stoker._frontends.vision.samplers.base import PlannedBatches
@@ -291,7 +291,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         which by default is torch's own, and the sampler's epoch."""
         if (planner := find_planner(self)) is not None:
             apply_planned_state(state_dict, self, planner)
-            return recount_lightnings_steps(self, planner)
+            return tell_lightning(self, planner)
         state = State.parse(state_dict, self)
         if isinstance(self.dataset, IterableDataset):
             warn_user("DataLoader: an IterableDataset has no indices to go on from, so it starts at its beginning")

@@ -3,11 +3,9 @@
 import functools
 from typing import Any
 
-from stoker._core.callers import warn_user
 from stoker._frontends.vision.loading.planned import find_planner, plan_batches
 from stoker._frontends.vision.samplers.base import BaseElasticSampler, EpochPlan, Place, PlannedBatches
-from stoker._frontends.vision.samplers.foreign import find_caller, is_named
-from stoker._lazy.trees import flatten
+from stoker._runtime.trainers import is_named, recount_lightnings_steps
 
 
 class _SkippedBatches(PlannedBatches):
@@ -30,8 +28,8 @@ class _SkippedBatches(PlannedBatches):
 
 def unwrap_batches(batch_sampler: Any, adapter: Any) -> Any:
     """Takes accelerate's wrappers off one of stoker's samplers, which shares the data out itself."""
-    is_sharding = is_named(batch_sampler, "BatchSamplerShard", "accelerate")
-    is_skipping = is_named(batch_sampler, "SkipBatchSampler", "accelerate")
+    is_sharding = is_named(batch_sampler, "accelerate", "BatchSamplerShard")
+    is_skipping = is_named(batch_sampler, "accelerate", "SkipBatchSampler")
     inner = plan_batches(batch_sampler.batch_sampler if is_sharding or is_skipping else batch_sampler)
     if not isinstance(inner, PlannedBatches):
         return batch_sampler
@@ -39,7 +37,7 @@ def unwrap_batches(batch_sampler: Any, adapter: Any) -> Any:
         return _SkippedBatches(inner, batch_sampler.skip_batches)
     sampler = inner._elastic_sampler
     name, ranks = type(sampler).__name__, sampler._find_ranks()
-    is_dispatched = is_named(adapter, "DataLoaderDispatcher", "accelerate")
+    is_dispatched = is_named(adapter, "accelerate", "DataLoaderDispatcher")
     if (is_dispatched and ranks[0] > 1) or (is_sharding and batch_sampler.split_batches):
         raise ValueError(
             f"DataLoader: {name} gives each rank its own batches, so accelerate must not share them out again. Leave "
@@ -68,27 +66,8 @@ def follow_sampler(mixin: Any) -> None:
     mixin.begin = begin_with_sampler
 
 
-def recount_lightnings_steps(loader: Any, planner: PlannedBatches) -> None:
-    """For when Lightning has loaded a state, perhaps from another global batch size.
-
-    It counts on from the checkpoint's number of steps, and ends the epoch when that reaches `len(loader)`. So it would
-    cut the epoch short, or miss its end and the validation there.
-    """
-    trainer = find_caller("Trainer", "lightning", "pytorch_lightning")
+def tell_lightning(loader: Any, planner: PlannedBatches) -> None:
+    """For when a state has been loaded, perhaps from another global batch size."""
     epoch, place = planner._elastic_sampler._find_start()
-    if trainer is None or not place or flatten(trainer.train_dataloader)[0] != [loader]:
-        return
-    try:  # there is no documented way to set the count
-        progress = trainer.fit_loop.epoch_loop.batch_progress
-        counts = {name: getattr(progress.current, name) for name in ("ready", "started", "processed", "completed")}
-        left = 0 if progress.is_last_batch else len(planner._plan(epoch, place))
-    except AttributeError:
-        warn_user(
-            "DataLoader: stoker cannot set the step count of this version of Lightning. If the global batch size has "
-            "changed, this epoch will end too early or go without its validation"
-        )
-        return
-    steps, limit = len(planner), trainer.limit_train_batches
-    done = min(steps - left, limit if isinstance(limit, int) else int(steps * limit))
-    for name, count in counts.items() if counts["ready"] else ():
-        setattr(progress.current, name, count + done - counts["ready"])
+    if place:
+        recount_lightnings_steps(loader, len(planner), len(planner._plan(epoch, place)))

@@ -15,8 +15,8 @@ from torch.utils.data import DistributedSampler, IterableDataset
 
 from stoker import _native
 from stoker._core.callers import annotate_call, warn_user
-from stoker._frontends.vision.samplers.foreign import find_caller
 from stoker._runtime import options
+from stoker._runtime.trainers import find_caller
 
 Place = tuple[int, ...]
 
@@ -139,7 +139,7 @@ class BaseElasticSampler(DistributedSampler[Any]):
         with annotate_call(f"{type(self).__name__}.set_epoch"):
             epoch = check_whole_number("epoch", epoch, least=0)
         next_epoch, place = self._find_start()
-        if find_caller("_FabricDataLoader", "lightning", "lightning_fabric") is not None:
+        if any(find_caller(package, "_FabricDataLoader") is not None for package in ("lightning", "lightning_fabric")):
             # Fabric numbers its loops from 0, whatever has been loaded or set. All that it means is "the next epoch".
             epoch = next_epoch + self._would_repeat
         if self._is_loaded and epoch < next_epoch:
@@ -179,7 +179,7 @@ class BaseElasticSampler(DistributedSampler[Any]):
 
     def _begin_plain_loop(self) -> tuple[int, Place]:
         """For a loader that iterates over the sampler."""
-        if self.num_replicas > 1 and getattr(find_caller("BatchSamplerShard", "accelerate"), "num_processes", 1) > 1:
+        if self.num_replicas > 1 and getattr(find_caller("accelerate", "BatchSamplerShard"), "num_processes", 1) > 1:
             raise ValueError(
                 f"{type(self).__name__} gives each rank its own samples, and accelerate would share those out again. "
                 "Use stoker.DataLoader, or do not pass this loader to prepare()"

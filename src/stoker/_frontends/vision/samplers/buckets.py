@@ -1,13 +1,11 @@
 """`BucketSampler`, which makes each batch of images with about one aspect ratio."""
 
 import hashlib
-import os
 from collections.abc import Iterable, Sequence, Sized
 from functools import partial
 from typing import Any
 
 import numpy as np
-import torch.distributed
 
 from stoker import _native
 from stoker._core.batch import Array
@@ -18,6 +16,7 @@ from stoker._frontends.vision.samplers.bucket_plan import BucketPlan, Order, cou
 from stoker._frontends.vision.samplers.sizes import check_sizes, clean_sizes, is_pair_of_names, read_image_sizes
 from stoker._frontends.vision.samplers.steps import Steps
 from stoker._frontends.vision.samplers.windows import describe_layouts, find_layout, shuffle_pass
+from stoker._runtime.process_group import call_store, count_processes, has_store
 
 _digests: dict[str, list[str]] = {}  # the distinct ones of this process so far, by name
 
@@ -37,15 +36,10 @@ def _assign_buckets(sizes: Array, shapes: Sequence[ImageShape]) -> tuple[Array, 
 
 def _agrees_with_other_ranks(name: str, digest: str) -> bool:
     """The first rank to come leaves its digest in the group's store. Unlike a collective, this waits for nobody."""
-    group: Any = torch.distributed.group.WORLD
-    if not hasattr(group, "get_group_store") or torch.distributed.get_backend() == "mpi":  # MPI has no store
-        return True
     if digest not in (earlier := _digests.setdefault(name, [])):
         earlier.append(digest)
-    # torchrun may keep its store over a restart, and does not count those in which only the hosts have changed.
-    run = os.environ.get("TORCHELASTIC_RESTART_COUNT"), torch.distributed.get_world_size()
-    key = f"stoker/{run}/{name}/{earlier.index(digest)}"
-    return bool(group.get_group_store().compare_set(key, "", digest) == digest.encode())
+    first = call_store(f"{name}/{earlier.index(digest)}", lambda store, key: store.compare_set(key, "", digest))
+    return first in (None, digest.encode())
 
 
 class BucketSampler(PlannedBatches, BaseElasticSampler):
@@ -114,11 +108,11 @@ class BucketSampler(PlannedBatches, BaseElasticSampler):
         return sum(self._cut(count).count_steps(0) for count in self._counts.tolist())
 
     def _compare_with_other_ranks(self) -> None:
-        has_group = torch.distributed.is_available() and torch.distributed.is_initialized()
-        if not has_group or not 1 < self.num_replicas == torch.distributed.get_world_size():
+        if not has_store() or not 1 < self.num_replicas == count_processes():
             return
         digest = f"{self._digest} {self.seed} {self.shuffle} {self.batch_size} {self.drop_last}"
-        if not _agrees_with_other_ranks(f"buckets/{self._shapes}", digest):
+        # torchrun may keep its store, and its count of restarts, when only the hosts have changed.
+        if not _agrees_with_other_ranks(f"buckets/{self.num_replicas}/{self._shapes}", digest):
             raise RuntimeError(
                 f"BucketSampler: rank {self.rank} has other buckets or arguments than another rank, so their steps "
                 "would not match. Give all ranks the same data set, sizes and seed. A sampler that only one rank uses "
