@@ -75,6 +75,8 @@ class _Run:
             for operation in self._running:
                 operation.cancel()
             self._running.clear()
+            for task in self._tasks:
+                task.close()  # the collector would close nested generators in any order
 
 
 def run_all(tasks: Sequence[Task[T]], poll: Callable[[], None] = lambda: None) -> list[T]:
