@@ -137,6 +137,7 @@ void PeerGroup::update() try {
   status_.peers = std::ranges::count_if(stores, [&](const auto& store) { return running.contains(store->inode()); });
   stores_ = std::make_shared<Stores>(std::move(stores));
 } catch (const std::bad_alloc&) {
+  visited_.clear();                   // the stores that were just taken are lost
   status_.problem = "out of memory";  // short enough to need none
 }
 

@@ -89,8 +89,8 @@ int visit_shared_memory(int64_t process, const std::string& label,
       }
     } file{openat(dirfd(folder.get()), entry->d_name, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
     if (file.descriptor < 0 && errno != ENOENT) return errno;
-    // The other process may have given the number to another file in between.
-    if (struct stat status; !fstat(file.descriptor, &status) && status.st_uid == geteuid() &&
+    // The other process may have given the number to another file in between. An empty one is still being made.
+    if (struct stat status; !fstat(file.descriptor, &status) && status.st_uid == geteuid() && status.st_size > 0 &&
                             has_label(AT_FDCWD, ("/proc/self/fd/" + std::to_string(file.descriptor)).c_str()))
       visit(file.descriptor, status.st_ino, uint64_t(status.st_size));
   }

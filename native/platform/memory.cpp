@@ -92,7 +92,7 @@ SharedMemory::SharedMemory(size_t size, int descriptor, const char* label)
     if (descriptor_ >= 0) close(descriptor_);
     throw;
   }
-  if (struct stat status; !fstat(descriptor_, &status)) device_ = status.st_dev, inode_ = status.st_ino;
+  if (struct stat status; !fstat(file, &status)) device_ = status.st_dev, inode_ = status.st_ino;
 #ifdef MADV_DONTDUMP
   madvise(data_, size, MADV_DONTDUMP);  // a core dump would write out the unused pages too
 #endif

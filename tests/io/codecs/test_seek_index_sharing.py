@@ -98,13 +98,23 @@ def test_ranks_have_all_files_from_the_second_epoch_whoever_ends(start_rank, pho
     assert lookups(decode_here(photos)) == (0, 12)
 
 
-def test_who_shares_and_who_is_told_why_not(start_rank, photos, group, tmp_path):
+def test_who_shares_and_who_is_told_why_not(start_rank, photos, group, tmp_path, monkeypatch):
     rank = start_rank()
     rank.decode(photos[:6])
     for settings in [{"group": make_group()}, {"group": group, "folder": tmp_path}]:
         use_index(**settings)
         report = decode_here(photos[:6])
         assert (lookups(report), report["peers"], report["problem"]) == ((0, 6), 0, "")
+
+    # With no setting, those share that run a script of one name, from whichever folder.
+    for script, hits in [(f"/another/{group}", 6), (f"/{group}/another.py", 0)]:
+        monkeypatch.setattr(sys, "argv", [script, "--rank=1"])
+        start_seek_index({})
+        assert lookups(decode_here(photos[:6])) == (hits, 6 - hits)
+    monkeypatch.setattr(sys, "argv", [group])
+    monkeypatch.setattr(sys, "ps1", "In : ", raising=False)  # all notebooks run the same one
+    start_seek_index({})
+    assert lookups(decode_here(photos[:6])) == (0, 6)
 
     # A part that is full keeps no other from growing, and still finds what the others add.
     _native.start_seek_index(500, b"", group=group.encode().hex())

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import sys
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -24,6 +25,13 @@ def _compute_default_budget() -> int:
     if addresses != resource.RLIM_INFINITY:
         memory = min(memory, addresses)
     return min(_MAX_DEFAULT_BUDGET, memory // _SHARE_OF_MEMORY)
+
+
+def _choose_default_group() -> str:
+    """Every launcher runs one script for all ranks. Other programs must neither speed this one up nor hold its part."""
+    if hasattr(sys, "ps1"):  # a prompt or a notebook
+        return os.urandom(8).hex()
+    return os.path.basename(sys.argv[0]) if sys.argv else ""
 
 
 def start_seek_index(settings: Mapping[str, str]) -> None:
@@ -51,8 +59,9 @@ def start_seek_index(settings: Mapping[str, str]) -> None:
             if not is_machine_trouble(error):
                 raise ValueError(problem) from None
             warnings.warn(f"{problem}. The seek index stays in memory", RuntimeWarning, stacklevel=2)
+    group = settings.get(_GROUP) or _choose_default_group()
     try:
-        _native.start_seek_index(budget, os.fsencode(folder), group=os.fsencode(settings.get(_GROUP, "")).hex())
+        _native.start_seek_index(budget, os.fsencode(folder), group=os.fsencode(group).hex())
     except MemoryError:
         raise MemoryError(f"{budget // 2**20} MiB cannot be reserved for the seek index: lower {_BUDGET}") from None
 
