@@ -2,6 +2,7 @@ import contextlib
 import json
 import os
 import resource
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +15,7 @@ from tests.support import seek_rank
 from tests.support.images import jpeg, picture
 from tests.support.seek_index import make_group, use_index
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("own_index")]
+pytestmark = pytest.mark.usefixtures("own_index")
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +73,7 @@ def list_sockets_of(process):
     return [line for line in Path("/proc/net/unix").read_text().splitlines() if f"-{os.geteuid()}-{process}-" in line]
 
 
+@pytest.mark.slow
 def test_ranks_have_all_files_from_the_second_epoch_whoever_ends(start_rank, photos, group):
     expected = decode_here(photos)["checksums"]
     first, second, with_workers = ranks = [start_rank(), start_rank(), start_rank("workers")]
@@ -98,24 +100,46 @@ def test_ranks_have_all_files_from_the_second_epoch_whoever_ends(start_rank, pho
     assert lookups(decode_here(photos)) == (0, 12)
 
 
-def test_who_shares_and_who_is_told_why_not(start_rank, photos, group, tmp_path, monkeypatch):
+@pytest.fixture
+def idle_rank(photos, group):
+    """Has met six photos. It is this process's earlier part, whose announcement is made again."""
+    use_index(group=group)
+    checksums = decode_here(photos[:6])["checksums"]
+    [line] = list_sockets_of(os.getpid())
+    use_index()
+    with socket.socket(socket.AF_UNIX) as announcement:
+        announcement.bind("\0" + line.partition("@")[2])
+        yield announcement, checksums
+
+
+def test_a_peers_part_serves_beyond_its_end(idle_rank, photos, group):
+    announcement, checksums = idle_rank
+    use_index(group=group)
+    for peers in (1, 0):
+        report = decode_here(photos[:6])
+        assert (lookups(report), report["checksums"], report["peers"]) == ((6, 0), checksums, peers)
+        announcement.close()
+
+
+def test_who_shares(idle_rank, photos, group, tmp_path, monkeypatch):
+    def count_hits(script, **settings):
+        monkeypatch.setattr(sys, "argv", [script, "--rank=1"])
+        start_seek_index({f"STOKER_SEEK_INDEX_{name}": value for name, value in settings.items()})
+        report = decode_here(photos[:6])
+        assert (report["peers"], report["problem"]) == (bool(report["hits"]), "")
+        return report["hits"]
+
+    assert count_hits(f"/any/folder/{group}") == count_hits("other.py", GROUP=group) == 6
+    assert count_hits(f"/{group}/{group}.py") == count_hits(group, GROUP=make_group()) == 0
+    assert count_hits(group, DIR=str(tmp_path)) == 0
+    monkeypatch.setattr(sys, "ps1", "In : ", raising=False)  # all notebooks run one script
+    assert count_hits(group) == 0
+
+
+@pytest.mark.slow
+def test_the_limits_of_a_part_and_of_the_address_space(start_rank, photos, group):
     rank = start_rank()
     rank.decode(photos[:6])
-    for settings in [{"group": make_group()}, {"group": group, "folder": tmp_path}]:
-        use_index(**settings)
-        report = decode_here(photos[:6])
-        assert (lookups(report), report["peers"], report["problem"]) == ((0, 6), 0, "")
-
-    # With no setting, those share that run a script of one name, from whichever folder.
-    for script, hits in [(f"/another/{group}", 6), (f"/{group}/another.py", 0)]:
-        monkeypatch.setattr(sys, "argv", [script, "--rank=1"])
-        start_seek_index({})
-        assert lookups(decode_here(photos[:6])) == (hits, 6 - hits)
-    monkeypatch.setattr(sys, "argv", [group])
-    monkeypatch.setattr(sys, "ps1", "In : ", raising=False)  # all notebooks run the same one
-    start_seek_index({})
-    assert lookups(decode_here(photos[:6])) == (0, 6)
-
     # A part that is full keeps no other from growing, and still finds what the others add.
     _native.start_seek_index(500, b"", group=group.encode().hex())
     assert 0 < (entries := decode_here(photos)["entries"]) < 6
