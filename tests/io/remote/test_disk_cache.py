@@ -21,10 +21,10 @@ import stoker
 from stoker import _native, fn
 from stoker._core import run_start
 from stoker._core.batch import view_bytes
-from stoker._io.remote.cache import disk_cache, ledger
+from stoker._io.remote.cache import disk_cache, quota
 from stoker._io.remote.cache.names import hash_url
 from stoker._io.remote.download import download
-from stoker._io.remote.files import RemoteFile
+from stoker._io.remote.files import RemoteDocument, RemoteFile
 from tests.support import parquet_files, records, stores, videos
 
 MIB = 2**20
@@ -184,6 +184,13 @@ def test_another_scheme_gets_its_versions_when_it_is_opened(start_run, tmp_path,
         assert (file.at(5000, 3).tobytes(), file.served_version, len(calls)) == (content * 3, 0, reads)
 
 
+def test_a_document_through_fsspec_is_not_taken_for_replaced(tmp_path):
+    (tmp_path / "file").write_bytes(content := random.Random(0).randbytes(351_000))
+    file = RemoteDocument(f"file://{tmp_path}/file")
+    assert file.read(70_000) + file.read(9000) + file.read() == content  # the second is widened past the end
+
+
+@pytest.mark.slow
 def test_readers_are_local_in_later_epochs_and_runs(site, start_run, tmp_path):
     samples = [random.Random(number).randbytes(9000) for number in range(24)]
     tar = site.put("a.tar", records.tar([(f"{number}.bin", sample) for number, sample in enumerate(samples)]))
@@ -234,6 +241,7 @@ def test_a_spawned_worker_belongs_to_its_parents_run(start_run):
     assert run_start.get_run_start() == start
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shuffles", [False, True])
 def test_more_than_the_budget_gets_hits_in_proportion(site, start_run, cache, shuffles):
     files = site.put_many("a", 48, 60_000)
@@ -292,11 +300,32 @@ def test_room_that_a_killed_writer_had_reserved_comes_back(site, start_run, monk
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(_native, "write_cache_entries", lambda *_: sys.exit())
         check_epoch(files)
-    monkeypatch.setattr(ledger, "_WRITE_SECONDS", 0)
+    monkeypatch.setattr(quota, "_WRITE_SECONDS", 0)
     for _ in range(4):
         site.take_requests()
         check_epoch(files)
     assert site.take_requests() == (0, 0)
+
+
+def test_a_full_folder_is_searched_in_small_steps_and_counted_where_it_has_changed(site, start_run, cache, monkeypatch):
+    files, scanned, scandir = site.put_many("a", 20, 60_000), [], os.scandir
+    monkeypatch.setattr(quota, "_WRITE_SECONDS", 0)
+    monkeypatch.setattr(quota, "_MAX_SPARED", 1)
+    start_run(mib=1)
+    check_epoch(files)
+    monkeypatch.setattr(os, "scandir", lambda path: scanned.append(path) or scandir(path))
+    for url in [*files] * 4:
+        scanned.clear()
+        fetch_rows([url])
+        assert len(scanned) <= 2  # one to count, and one to evict
+
+    start_run()
+    monkeypatch.setattr(quota.Quota, "_find_horizon", lambda *_: 0)
+    (removed := list_entries(cache)[0]).unlink()
+    os.utime(removed.parent, (time.time(),) * 2)  # the file system's own clock may lag
+    scanned.clear()
+    check_epoch(files)
+    assert os.fsencode(removed.parent) in scanned and len(set(scanned)) <= 2
 
 
 def flip(at):
@@ -335,7 +364,7 @@ def test_any_part_of_the_folder_may_be_deleted(site, cache):
     for remove in [
         lambda: shutil.rmtree(cache),
         lambda: shutil.rmtree(list_entries(cache)[0].parent),
-        lambda: [list_entries(cache)[0].unlink(), (cache / "remote-v1/ledger").write_bytes(b"junk" * 9000)],
+        lambda: [list_entries(cache)[0].unlink(), (cache / "remote-v1/quota").write_bytes(b"junk" * 9000)],
     ]:
         remove()
         for _ in range(3):
@@ -380,8 +409,8 @@ def test_a_folder_that_cannot_be_made_costs_only_time(site, cache):
 
 def test_a_stopped_process_does_not_hold_the_others_up(site, cache, monkeypatch):
     check_epoch(kept := site.put_many("a", 2))
-    monkeypatch.setattr(ledger, "_LOCK_SECONDS", 0.01)
-    with open(cache / "remote-v1/ledger") as file:
+    monkeypatch.setattr(quota, "_LOCK_SECONDS", 0.01)
+    with open(cache / "remote-v1/quota") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         check_warns(kept | site.put_many("b", 1), "another process keeps it locked")
     assert site.take_requests() == (4, 0)
@@ -389,11 +418,31 @@ def test_a_stopped_process_does_not_hold_the_others_up(site, cache, monkeypatch)
 
 def test_a_url_that_is_signed_anew_is_the_same_and_no_secret_is_stored(site, cache):
     url = site.put("a", b"content").replace("//", "//user:{}@") + "?id={}&X-Amz-Date={}&X-Amz-Signature={}"
+    url += "&X-Amz-Credential=someone"
     for parts, requests in [(("secret", 1, 1, "secret"), 1), (("other", 1, 2, "other"), 0), (("secret", 2, 1, "s"), 1)]:
         assert (fetch_rows([url.format(*parts)]), site.take_requests()) == ([b"content"], (requests, 0))
     assert not any(b"secret" in path.read_bytes() for path in cache.rglob("*") if path.is_file())
-    assert hash_url("https://a/b?expires=1", "") != hash_url("https://a/b?expires=2", "")
     assert hash_url("s3://a/b", "http://one") != hash_url("s3://a/b", "http://two")
+
+
+@pytest.mark.parametrize(
+    ("url", "is_one_object"),
+    [
+        ("https://a/b?X-Goog-Credential=c&X-Goog-Date={0}&X-Goog-Signature={0}", True),
+        ("https://a/b?AWSAccessKeyId=c&Expires={0}&Signature={0}", True),
+        ("https://a/b?GoogleAccessId=c&Expires={0}&Signature={0}", True),
+        ("https://a/b?Policy={0}&Signature={0}&Key-Pair-Id=c", True),
+        ("https://a/b?sv=2024&se={0}&sig={0}", True),
+        ("https://a/random?sig={0}", False),
+        ("https://a/file?signature={0}", False),
+        ("https://a/b?expires={0}", False),
+        ("https://a/b?st={0}&AWSAccessKeyId=c&Signature=s", False),
+        ("https://a/b?x-amz-version={0}&X-Amz-Credential=c&X-Amz-Signature=s", False),
+        ("s3://a/b?sv=2024&sig={0}", False),
+    ],
+)
+def test_only_a_known_way_of_signing_is_left_out_of_the_name(url, is_one_object):
+    assert (hash_url(url.format(1), "") == hash_url(url.format(2), "")) == is_one_object
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from stoker._core.settings import read_mib
 from stoker._io.remote.cache.folder import CacheFolder, Entry, Piece
 from stoker._io.remote.cache.names import hash_url
 from stoker._io.remote.registry import get_stores
-from stoker._io.remote.store import Content, Read, Status
+from stoker._io.remote.store import Content, Read, Status, Store
 
 _FOLDER, _BUDGET, _MAX_AGE = "STOKER_REMOTE_CACHE_DIR", "STOKER_REMOTE_CACHE_MIB", "STOKER_REMOTE_CACHE_MAX_AGE"
 _BLOCK = _native.CACHE_BLOCK_BYTES
@@ -35,10 +35,13 @@ def _widen(read: Read) -> Read:
     return read._replace(start=read.start - read.start % _BLOCK, end=end)
 
 
-def _narrow(content: Content, read: Read) -> Content:
+def _narrow(content: Content, read: Read, store: Store) -> Content:
     if read.start is None or read.end is None or (read.is_loose and len(content.data) == content.status.size):
         return content
-    return Content(content.data[read.start - content.start : read.end - content.start], read.start, content.status)
+    data = content.data[read.start - content.start : read.end - content.start]
+    # fsspec tells the size only if a read passes the file's end, and readers would take the new status for a change.
+    is_silent = not store.versions_reads and len(data) == read.end - read.start
+    return Content(data, read.start, Status() if is_silent else content.status)
 
 
 class DiskCache:
@@ -63,12 +66,13 @@ class DiskCache:
         """Fetches them all, and keeps what there is room for."""
         asked, oldest_check = time.time(), self._compute_oldest_check()
         answers, pieces = fetch([*map(_widen, reads)]), []
-        for row, name in enumerate(_name_objects([read.url for read in reads])):
+        for row, (read, store) in enumerate(zip(reads, get_stores([read.url for read in reads]), strict=True)):
             if isinstance(content := answers[row], OSError):
                 continue
-            if (size := reads[row].size if content.status.size is None else content.status.size) is not None:
+            if (size := read.size if content.status.size is None else content.status.size) is not None:
+                name = hash_url(read.url, store.endpoint)
                 pieces.append(Piece(name, size, content.status.version, content.start, content.data))
-            answers[row] = _narrow(content, reads[row])
+            answers[row] = _narrow(content, read, store)
         self._folder.write(pieces, asked, oldest_check)
         return answers
 

@@ -13,7 +13,7 @@ from stoker import _native
 from stoker._core.batch import Array
 from stoker._core.callers import warn_user
 from stoker._core.run_start import get_run_start
-from stoker._io.remote.cache.ledger import Claim, Grant, Ledger, locate_bucket, open_ledger
+from stoker._io.remote.cache.quota import Claim, Grant, Quota, locate_bucket, open_quota
 
 T = TypeVar("T")
 
@@ -70,7 +70,7 @@ class CacheFolder:
         last_use = min((entry[4] for entry in found if entry), default=math.inf)
         if last_use < min(self._oldest_reuse, get_run_start()):
             self._oldest_reuse = last_use
-            self._update_ledger(lambda ledger: ledger.note_reuse(last_use))
+            self._update_quota(lambda quota: quota.note_reuse(last_use))
         return [
             entry and Entry(None if entry[0] is None else np.frombuffer(entry[0], np.uint8), *entry[1:4])
             for entry in found
@@ -79,7 +79,7 @@ class CacheFolder:
     def write(self, pieces: Sequence[Piece], checked: float, oldest_check: float, *, may_grow: bool = True) -> None:
         """Confirms each piece's entry, or removes it if the object has changed. Then adds the piece if it fits."""
         claims = {row: piece.make_claim() for row, piece in enumerate(pieces) if may_grow and piece.is_storable()}
-        grant = (self._update_ledger(lambda ledger: ledger.reserve([*claims.values()])) if claims else None) or Grant()
+        grant = (self._update_quota(lambda quota: quota.reserve([*claims.values()])) if claims else None) or Grant()
         reserved = {row: claims[row].size for row in itertools.compress(claims, grant.has_room)}
         requests = []
         for row, piece in enumerate(pieces):
@@ -92,7 +92,7 @@ class CacheFolder:
             for row, (piece, (added, freed, _)) in enumerate(zip(pieces, results, strict=True))
         ]
         if changes := [change for change in changes if change[1]]:
-            self._update_ledger(lambda ledger: ledger.settle(changes))
+            self._update_quota(lambda quota: quota.settle(changes))
         if number := next((number for _, _, number in results if number), 0):
             self._pause(os.strerror(number))
         elif grant.is_disk_full:
@@ -101,12 +101,12 @@ class CacheFolder:
     def _locate(self, name: bytes) -> bytes:
         return b"%b/%b" % (locate_bucket(self._path, name[0]), name.hex().encode())
 
-    def _update_ledger(self, update: Callable[[Ledger], T]) -> T | None:
+    def _update_quota(self, update: Callable[[Quota], T]) -> T | None:
         if time.monotonic() < self._paused_until:
             return None
         try:
-            with open_ledger(self._path, self._budget, get_run_start()) as ledger:
-                return update(ledger)
+            with open_quota(self._path, self._budget, get_run_start()) as quota:
+                return update(quota)
         except FileNotFoundError:
             pass  # the folder is being deleted, and the next call makes it again
         except OSError as error:

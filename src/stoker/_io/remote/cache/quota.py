@@ -1,6 +1,6 @@
 """Keeps the cache's folder within its budget, for all processes that use it.
 
-Entries lie in 256 buckets, which are folders. The ledger is a file beside them, which counts each bucket's bytes and is
+Entries lie in 256 buckets, which are folders. The file `quota` beside them counts each bucket's bytes, and is
 locked while it changes. It holds nothing that cannot be lost: one that is missing or damaged is made anew.
 """
 
@@ -25,12 +25,14 @@ _GHOST = np.dtype([("key", "<u8"), ("last", "<f8"), ("earlier", "<f8")])
 # When a process asked for an entry from before its start, and that entry's last use until then.
 _REUSE = np.dtype([("time", "<f8"), ("last_use", "<f8")])
 # A CRC-32 follows it.
-_LEDGER = np.dtype([("buckets", _BUCKET, _BUCKETS), ("ghosts", _GHOST, _GHOSTS), ("reuses", _REUSE, _REUSES)])
+_QUOTA = np.dtype([("buckets", _BUCKET, _BUCKETS), ("ghosts", _GHOST, _GHOSTS), ("reuses", _REUSE, _REUSES)])
 # A ghost gives way to another with a chance between 1 and 2^-23, so that some outlast two epochs of any length.
 _GHOST_SCALES = 24
 _FOLDER_BYTES, _STAT_BLOCK = 4096, 512
-_OWN_BYTES = _LEDGER.itemsize + 3 * _FOLDER_BYTES
+_OWN_BYTES = _QUOTA.itemsize + 3 * _FOLDER_BYTES
 _WRITE_SECONDS = 60  # room that was reserved this long ago has been filled, or its writer has died
+# All ranks wait while the folder is searched, and it may have millions of files. So a search in vain stops early.
+_MAX_SPARED = 4096
 _LOCK_SECONDS, _LOCK_PAUSE = 5.0, 0.001
 _SPARE_SHARE, _MAX_SPARE_BYTES = 0.02, 2**30  # of the disk, for the user's checkpoints
 
@@ -54,13 +56,13 @@ def _measure(status: os.stat_result) -> int:
     return status.st_blocks * _STAT_BLOCK
 
 
-class Ledger:
-    """The ledger while it is locked. `run_start` is the time at which this program started."""
+class Quota:
+    """That file while it is locked. `run_start` is the time at which this program started."""
 
     def __init__(self, folder: bytes, budget: int, run_start: float, content: bytes) -> None:
         self._folder, self._budget, self._run_start, self._now = folder, budget, run_start, time.time()
-        is_sound = len(content) == _LEDGER.itemsize + 4 and _add_checksum(content[:-4]) == content
-        self._fields = np.frombuffer(bytearray(content[:-4] if is_sound else _LEDGER.itemsize), _LEDGER).reshape(())
+        is_sound = len(content) == _QUOTA.itemsize + 4 and _add_checksum(content[:-4]) == content
+        self._fields = np.frombuffer(bytearray(content[:-4] if is_sound else _QUOTA.itemsize), _QUOTA).reshape(())
         self._buckets = self._fields["buckets"]
         if not is_sound:
             for bucket in range(_BUCKETS):
@@ -132,23 +134,29 @@ class Ledger:
         """Empties whole buckets of their old entries, because finding them costs more than removing them."""
         if self._compute_room() >= needed:
             return
-        oldest = self._buckets["oldest"]
+        oldest, spared = self._buckets["oldest"], 0
         for bucket in oldest.argsort().tolist():
-            if self._compute_room() >= needed or oldest[bucket] >= horizon:
+            if self._compute_room() >= needed or oldest[bucket] >= horizon or spared >= _MAX_SPARED:
                 return
-            self._sweep(bucket, horizon)
+            spared += self._sweep(bucket, horizon)
 
     def _recount(self) -> None:
         """Corrects one bucket for writers that were killed, and for files that the user has removed."""
         settled = self._buckets["written"] + _WRITE_SECONDS
         due = (settled < self._now) & (self._buckets["counted"] < np.maximum(settled, self._run_start))
-        for bucket in np.flatnonzero(due & (self._buckets["bytes"] > 0))[:1].tolist():
+        for bucket in np.flatnonzero(due & (self._buckets["bytes"] > 0)).tolist():
+            counts = self._buckets[bucket]
+            with suppress(FileNotFoundError):
+                if counts["counted"] >= max(settled[bucket], os.stat(locate_bucket(self._folder, bucket)).st_mtime):
+                    counts["counted"] = self._now  # no file has come or gone
+                    continue
             self._sweep(bucket)
+            return
 
-    def _sweep(self, bucket: int, horizon: float = 0.0) -> None:
-        """Removes the entries that have not been used since `horizon`, and counts the others."""
+    def _sweep(self, bucket: int, horizon: float = 0.0) -> int:
+        """Removes the entries that have not been used since `horizon`, and returns how many it has spared."""
         path, counts = locate_bucket(self._folder, bucket), self._buckets[bucket]
-        kept, removed, oldest = 0, 0, np.inf
+        kept, removed, spared, oldest = 0, 0, 0, np.inf
         with suppress(FileNotFoundError), os.scandir(path) as entries:
             for entry in entries:
                 with suppress(FileNotFoundError, IsADirectoryError):
@@ -157,7 +165,7 @@ class Ledger:
                         os.unlink(entry)
                         removed += _measure(status)
                     else:
-                        kept, oldest = kept + _measure(status), min(oldest, status.st_mtime)
+                        kept, spared, oldest = kept + _measure(status), spared + 1, min(oldest, status.st_mtime)
             if kept or counts["bytes"] - removed > _FOLDER_BYTES:
                 kept += max(_FOLDER_BYTES, _measure(os.stat(path)))
             else:
@@ -166,6 +174,7 @@ class Ledger:
         if kept and counts["written"] + _WRITE_SECONDS > self._now:  # some of what is reserved may be yet to come
             kept, oldest = max(kept, counts["bytes"] - removed), min(oldest, self._now)
         counts["bytes"], counts["oldest"], counts["counted"] = kept, oldest, self._now
+        return spared
 
 
 def locate_bucket(folder: bytes, bucket: int) -> bytes:
@@ -187,15 +196,15 @@ def _lock(descriptor: int) -> None:
 
 
 @contextmanager
-def open_ledger(folder: bytes, budget: int, run_start: float) -> Iterator[Ledger]:
+def open_quota(folder: bytes, budget: int, run_start: float) -> Iterator[Quota]:
     """The file is opened for each use, so neither a fork nor the folder's removal leaves anything to repair."""
     os.makedirs(folder, 0o700, exist_ok=True)
-    with open(os.open(folder + b"/ledger", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600), "r+b", buffering=0) as file:
+    with open(os.open(folder + b"/quota", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600), "r+b", buffering=0) as file:
         _lock(file.fileno())
         try:
-            ledger = Ledger(folder, budget, run_start, file.read(_LEDGER.itemsize + 4))
-            yield ledger
-            if os.pwrite(file.fileno(), ledger.to_bytes(), 0) <= _LEDGER.itemsize:
+            quota = Quota(folder, budget, run_start, file.read(_QUOTA.itemsize + 4))
+            yield quota
+            if os.pwrite(file.fileno(), quota.to_bytes(), 0) <= _QUOTA.itemsize:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         finally:
             fcntl.flock(file, fcntl.LOCK_UN)  # closing would not do: a child that was forked meanwhile has it open too
