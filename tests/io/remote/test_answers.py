@@ -14,7 +14,7 @@ from stoker._io.remote import faults
 from stoker._io.remote.download import download
 from stoker._io.remote.files import RemoteFile
 from tests.support import stores
-from tests.support.answers import CONTENT, cut, get, hang_up, reply, send, stall
+from tests.support.answers import CONTENT, cut, get, hang_up, reply, s3_error, send, stall
 
 SIZE = len(CONTENT)
 OTHER = CONTENT[::-1]
@@ -62,8 +62,63 @@ def test_a_spoilt_file_is_retried(server, fault):
 
 
 def test_a_server_that_never_states_a_length(server):
-    seen = server.answer_with(cut(reply(200, CONTENT, Content_Length=None), SIZE))
-    assert (get(f"{server.url}/a"), len(seen)) == (CONTENT, 2)
+    whole, short = (cut(reply(200, CONTENT, Content_Length=None), length) for length in (SIZE, 30))
+    server.answer_with(short, whole)
+    assert get(f"{server.url}/a") == CONTENT
+
+
+def spoil_twice(fault, answer):
+    """HEAD stays sound."""
+    left = [fault] * 2
+    return lambda handler: (left.pop() if left and handler.command == "GET" else answer)(handler)
+
+
+EARLY_ENDS = {
+    "no length": cut(reply(200, CONTENT, Content_Length=None), 30),
+    "a short file": reply(200, CONTENT[:30]),
+    "a short file in chunks": reply(200, b"1\r\nx\r\n0\r\n\r\n", Content_Length=None, Transfer_Encoding="chunked"),
+    "a range of a short file": send(CONTENT[:30]),
+    "416": reply(416),
+    "416 for a short file": reply(416, Content_Range="bytes */0"),
+}
+
+
+@pytest.mark.parametrize("fault", EARLY_ENDS)
+def test_a_false_end_neither_shortens_a_list_nor_truncates_a_record(server, fault):
+    server.answer_with(spoil_twice(EARLY_ENDS[fault], send()))
+    assert open_binary(f"{server.url}/a").read() == CONTENT
+    server.answer_with(spoil_twice(EARLY_ENDS[fault], send()))
+    assert RemoteFile(f"{server.url}/a").at(10, 90).tobytes() == CONTENT[10:100]
+
+
+def test_a_file_that_is_cut_twice_at_one_place(server):
+    server.answer_with(spoil_twice(EARLY_ENDS["no length"], reply(200, CONTENT)))
+    assert get(f"{server.url}/a") == CONTENT
+
+
+def alter(answer, change):
+    """`change` takes the status and the body, and gives them again with more headers."""
+
+    def altered(handler):
+        def send_changed(status, body, **headers):
+            status, body, more = change(status, body)
+            type(handler).answer(handler, status, body, **headers | more)
+
+        handler.answer = send_changed
+        answer(handler)
+        del handler.answer
+
+    return altered
+
+
+def test_a_list_comes_whole_from_a_server_that_does_not_mark_its_ranges(server):
+    server.answer_with(alter(send(), lambda status, body: (200, body, {"Content_Range": None})))
+    assert open_binary(f"{server.url}/a").read() == CONTENT
+
+
+def test_a_range_that_is_compressed_on_its_way(server):
+    server.answer_with(alter(send(), lambda status, body: (status, gzip.compress(body), {"Content_Encoding": "gzip"})))
+    assert get(f"{server.url}/a", 100, 2000) == CONTENT[100:2000]
 
 
 @pytest.mark.parametrize("place", [(None, None), (1000, 99_000)])
@@ -154,7 +209,8 @@ def test_a_range_of_a_file_of_unknown_size_ends_with_it(server, answer, size):
     seen = server.answer_with(answer(CONTENT[:size]))
     ranges = np.array([5]), np.array([10]), np.array([-1]), np.array([0])
     got = download({0: f"{server.url}/a"}, 1, lambda: None, ranges)
-    assert (got.lengths[0], got.failures, len(seen)) == (len(CONTENT[:size][5:15]), {}, 1)
+    assert (got.lengths[0], got.failures) == (len(CONTENT[:size][5:15]), {})
+    assert len(seen) == 1 or not size
 
 
 def test_credentials_follow_a_redirect_only_to_their_own_host(server, configuration, tmp_path):
@@ -189,6 +245,25 @@ def test_status_401_blames_the_credentials_if_there_are_any(server):
     for read in (get, RemoteFile):
         with pytest.raises(ConnectionError, match=r"//\*\*\*@127.*credentials were rejected"):
             read(server.url.replace("//", "//me:wrong@") + "/a")
+        with pytest.raises(ConnectionError, match="credentials were rejected"):
+            read(f"{server.url}/a?token=wrong")
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        s3_error(403, "AccessDenied", "<Message>Request has expired</Message>"),
+        s3_error(403, "SignatureDoesNotMatch"),
+        s3_error(403, "AuthenticationFailed"),
+    ],
+)
+def test_a_signed_url_that_is_rejected_is_no_bad_sample(server, answer):
+    server.answer_with(answer)
+    for read in (get, RemoteFile):
+        with pytest.raises(ConnectionError, match="credentials were rejected"):
+            read(f"{server.url}/a?Signature=old")
+    server.answer_with(s3_error(403, "AccessDenied"))
+    assert isinstance(get(f"{server.url}/a?Signature=new"), PermissionError)
 
 
 def test_no_more_requests_wait_at_once_than_is_set(server, monkeypatch):

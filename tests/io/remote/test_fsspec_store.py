@@ -37,6 +37,16 @@ def test_an_older_signature_is_served_with_a_warning(server, configuration):
             RemoteFile("s3://bucket/a")
 
 
+def test_an_access_point_by_its_arn(server, configuration):
+    configuration["s3"] = {"endpoint_url": "http://store.invalid", "config_kwargs": {"proxies": {"http": server.url}}}
+    seen = server.answer_with(send())
+    arn = "s3://arn:aws:s3:us-east-1:123456789012:accesspoint"
+    assert get(f"{arn}:point/a") == CONTENT
+    with pytest.warns(UserWarning, match="through fsspec.*ARN"):
+        assert get(f"{arn}/point/a") == CONTENT
+    assert {path for _, path, _ in seen} == {"http://point-123456789012.store.invalid/a"}
+
+
 def test_a_call_that_hangs_is_given_up(monkeypatch):
     memory, released = require("fsspec").filesystem("memory"), threading.Event()
     monkeypatch.setenv("STOKER_REMOTE_TIMEOUT", "0.01")

@@ -6,6 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from stoker._io.remote.files import RemoteFile, list_entries
+from stoker._io.remote.registry import get_store
 from tests.support.answers import CONTENT, get, reply, send
 from tests.support.parity import require
 
@@ -27,6 +28,19 @@ def test_the_token_the_payer_and_the_generation_are_sent_and_a_revoked_token_is_
     assert seen[1][1] == "/download/storage/v1/b/data/o/a%2Fb%20c?alt=media&generation=17&userProject=payer"
     first, second = (int(headers["Authorization"].removeprefix("Bearer ")) for _, _, headers in seen)
     assert second == first + 1
+
+
+def test_only_a_zonal_bucket_is_left_to_gcsfs(server, monkeypatch):
+    # It was imported with the switch off, so it will not try gRPC.
+    assert require("gcsfs").GCSFileSystem is require("gcsfs.core").GCSFileSystem
+    monkeypatch.delenv("GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT")
+    for bucket, answer in [("regional", reply(200, b'{"locationType": "region"}')), ("private", refuse(403))]:
+        seen = server.answer_with(answer, send())
+        assert get(f"gs://{bucket}/a") == CONTENT
+        assert seen[0][1] == f"/storage/v1/b/{bucket}/storageLayout"
+    server.answer_with(reply(200, b'{"locationType": "zone"}'))
+    with pytest.warns(UserWarning, match="gs://zonal is read through fsspec.*zonal bucket"):
+        get_store("gs://zonal/a")
 
 
 def test_whose_fault_a_refusal_is(server):

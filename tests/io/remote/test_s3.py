@@ -89,6 +89,15 @@ def test_a_bucket_in_another_region_is_found_once(server, answer):
     assert [get_signer(request)[1] for request in seen] == ["us-east-1", "eu-west-3", "eu-west-3"]
 
 
+@pytest.mark.parametrize(
+    "answer", [s3_error(301, "PermanentRedirect"), s3_error(400, "IllegalLocationConstraintException")]
+)
+def test_a_bucket_is_asked_for_a_region_that_the_refusal_does_not_name(server, answer):
+    seen = server.answer_with(answer, reply(301, X_Amz_Bucket_Region="af-south-1"), send())
+    assert get(URL) == CONTENT
+    assert (seen[1][:2], get_signer(seen[2])[1]) == (("HEAD", "/bucket"), "af-south-1")
+
+
 def test_a_redirect_takes_no_credentials_to_another_host(server, monkeypatch, tmp_path):
     monkeypatch.setenv("AWS_SESSION_TOKEN", "t")
     with stores.WebServer(tmp_path) as other:

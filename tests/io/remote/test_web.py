@@ -66,6 +66,14 @@ def test_a_private_authority(configuration, certificate, monkeypatch, tmp_path, 
         assert get(f"{server.url}/a") == CONTENT
 
 
+def test_https_in_a_python_without_memfd_create(certificate, monkeypatch, tmp_path):
+    monkeypatch.delattr("os.memfd_create", raising=False)
+    monkeypatch.setenv("SSL_CERT_FILE", shutil.copy(certificate, str(tmp_path)))
+    with stores.WebServer(tmp_path, certificate) as server:
+        server.answer_with(send())
+        assert get(f"{server.url}/a") == CONTENT
+
+
 def test_aiohttps_options(server, proxy, configuration):
     session = {"headers": {"A": "session", "B": "b"}, "auth": ["me", "pass"]}
     request = {"headers": {"a": "request"}, "params": {"p": "1 2"}, "proxy": proxy.url, "proxy_auth": ("p", "q")}

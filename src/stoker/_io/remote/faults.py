@@ -12,7 +12,7 @@ from stoker._core.display import escape_controls, hide_credentials
 from stoker._core.trouble import raise_if_machine_trouble
 
 ERRNO_OF_STATUS = {401: errno.EACCES, 403: errno.EACCES, 404: errno.ENOENT, 410: errno.ENOENT}
-# S3 gives 403 or 400 for these too, but they hold for every file.
+# S3 and Azure give 403 or 400 for these too, but they hold for every file.
 BAD_CREDENTIALS = {
     "InvalidAccessKeyId",
     "SignatureDoesNotMatch",
@@ -20,7 +20,7 @@ BAD_CREDENTIALS = {
     "AuthorizationHeaderMalformed",
 }
 BAD_CREDENTIALS |= {"ExpiredToken", "InvalidToken", "InvalidTokenId", "InvalidClientTokenId", "TokenRefreshRequired"}
-BAD_CREDENTIALS |= {"InvalidSecurity", "AccountProblem", "NotSignedUp", "AllAccessDisabled"}
+BAD_CREDENTIALS |= {"InvalidSecurity", "AccountProblem", "NotSignedUp", "AllAccessDisabled", "AuthenticationFailed"}
 IGNORES_RANGES = "it cannot be read in parts: its server ignores range requests"
 
 _SHORTAGES = {errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS}

@@ -13,7 +13,8 @@ class Read(NamedTuple):
 
     Attributes:
         is_loose: Whether the file may end within the range, and a server that ignores it may send the whole file.
-        size: The file's, if it is known. The disk cache widens a range only as far as that.
+        size: The file's, if it is known. An answer that ends it sooner is checked, and the disk cache widens a range
+            only as far as that.
     """
 
     url: str

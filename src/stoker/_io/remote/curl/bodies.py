@@ -15,7 +15,8 @@ from stoker._io.remote.store import Content, Read, Status
 
 _RANGE = re.compile(r"bytes[ =]*(?:(\d{1,18})-(\d{1,18})|\*)/(?:(\d{1,18})|\*)", re.IGNORECASE)
 _ROOM_FOR_ERRORS = 1 << 20
-_ENCODINGS = {"gzip", "x-gzip", "deflate", "br", "zstd"}
+_UNPACKED_HERE = {"gzip", "x-gzip", "deflate"}
+_ENCODINGS = {*_UNPACKED_HERE, "br", "zstd"}
 
 
 def parse_range(answer: Transfer) -> tuple[int | None, int | None, int | None]:
@@ -63,6 +64,15 @@ def _decode(content: Array, encoding: str) -> Array:
         raise AttemptError(f"its Content-Encoding is {encoding}, but it does not unpack: {error}") from None
 
 
+def _unpack_range(answer: Transfer) -> Array | None:
+    """A range that was cut out and then compressed. One of a compressed file has the stated length as it is."""
+    first, end, _ = parse_range(answer)
+    length = (end or 0) - (first or 0)
+    if answer.status != 206 or len(answer.body) == length or (encoding := get_encoding(answer)) not in _UNPACKED_HERE:
+        return None
+    return part if len(part := _decode(answer.body, encoding)) == length else None
+
+
 class Body:
     """The bytes of one read, over all of its attempts.
 
@@ -89,7 +99,31 @@ class Body:
             return f"{start}-{end - 1}", 0 if self._read.is_loose else max(end - start, _ROOM_FOR_ERRORS)
         if self._held:
             return f"{start}-{(self._file[1] or 0) - 1}", 0
-        return None if self._unframed is None else "0-", 0
+        return None, 0
+
+    def find_doubtful_end(self, answer: Transfer) -> int | None:
+        """Where the answer has the file end, if that is sooner than was known, or only the end of its connection."""
+        if self._read.size is None and _is_plain(answer):
+            return None
+        size = parse_range(answer)[2]
+        if answer.status == 416:
+            return self._start if size is None else size if size < (self._read.size or 0) else None
+        if answer.failure or (self._decodes and is_stored_encoded(answer)):
+            return None
+        if size is None and _is_whole(answer):
+            size = len(answer.body)
+            if not _is_framed(answer):
+                return None if size == self._unframed else size
+        return size if size is not None and size < (self._read.size or 0) else None
+
+    def confirm_end(self, answer: Transfer, end: int, size: int | None) -> None:
+        """`size` is what the server says when it is asked for that alone."""
+        if size == end:
+            self._unframed = end
+        elif size is not None and size > end:
+            if self._read.is_loose and _is_whole(answer):  # it may be a range that is not marked as one
+                self._give_up_range()
+            raise AttemptError(f"the answer ends the file after {end} bytes, but it has {size}")
 
     def take(self, answer: Transfer) -> Content | None:
         """Gives the result, or None if it is to be asked for again at once. The status is 200, 206 or 416."""
@@ -98,16 +132,15 @@ class Body:
             return Content(answer.body, 0, Status(len(answer.body), get_version(answer)))
         first, end, size = parse_range(answer)
         if answer.status == 416:
-            if self._unframed == 0:
-                return Content(answer.body[:0], 0, Status(0, get_version(answer)))
-            is_new, self._parts, self._held, self._unframed = not self._held, (), 0, None
+            is_new, self._parts, self._held = not self._held, (), 0
             if is_new and wanted_end is not None and (size is None or size <= self._start):
                 if self._read.is_loose:
                     return Content(answer.body[:0], self._start, Status(size, get_version(answer)))
                 raise faults.make_truncation_error()
             raise AttemptError("status 416, for a range that the file holds")
-        is_whole = answer.status == 200 and not answer.get_header("content-range")
-        is_encoded = self._decodes and is_stored_encoded(answer)
+        is_whole, is_encoded = _is_whole(answer), self._decodes and is_stored_encoded(answer)
+        if is_encoded and (first, end) == (self._start, wanted_end) and (part := _unpack_range(answer)) is not None:
+            return Content(part, self._start, Status(size, get_version(answer)))
         if is_whole:
             self._parts, self._held = (), 0
         if wanted_end is not None and (is_encoded or (is_whole and (self._start, wanted_end) != (0, size))):
@@ -134,11 +167,14 @@ class Body:
         if not self._read.is_loose:
             cause = "it cannot be read in parts: its server compresses it, or stores it with a Content-Encoding"
             raise AttemptError(cause if is_encoded else faults.IGNORES_RANGES)
-        self._read, self._start, self._parts, self._held = Read(self._read.url), 0, (), 0
+        self._give_up_range()
         return self.take(answer) if is_whole else None
 
+    def _give_up_range(self) -> None:
+        self._read, self._start, self._parts, self._held = Read(self._read.url, size=self._read.size), 0, (), 0
+
     def _take_unsized(self, answer: Transfer) -> Content | None:
-        """A body that ends with its connection may have been cut. It counts once a second one has its length."""
+        """A body that ends with its connection may have been cut. It counts once its length is confirmed."""
         if answer.failure:
             raise AttemptError(answer.failure[1])
         longest, length = self._unframed, len(answer.body)
@@ -159,7 +195,7 @@ class Body:
         content = np.concatenate([*self._parts, answer.body]) if self._parts else answer.body
         self._parts, self._held = (), 0
         if self._decodes and not self.needs_decoder and (encoding := get_encoding(answer)):
-            if encoding in ("br", "zstd"):
+            if encoding not in _UNPACKED_HERE:
                 self.needs_decoder = True
                 return None
             content = _decode(content, encoding)
@@ -173,6 +209,10 @@ def _is_plain(answer: Transfer) -> bool:
     head = answer.head
     is_complete = answer.status == 200 and not answer.failure and b"\ncontent-length:" in head
     return is_complete and b"-encoding:" not in head and b"\ncontent-range:" not in head
+
+
+def _is_whole(answer: Transfer) -> bool:
+    return answer.status == 200 and not answer.get_header("content-range")
 
 
 def _is_framed(answer: Transfer) -> bool:

@@ -24,7 +24,7 @@ _OPTIONS = {"project", "access", "token", "endpoint_url", "requester_pays", "ver
 _OPTIONS |= {"requests_timeout", "timeout"}
 # These are for writing, and for gcsfs's own file objects.
 _OPTIONS |= {"block_size", "cache_type", "cache_timeout", "consistency", "default_location", "secure_serialize"}
-_ZONAL_BUCKETS = "GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT"
+_ZONAL_BUCKETS = "GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT"  # gcsfs's switch for them, which is on by default
 
 
 def _find_client_certificate() -> dict[int, Any]:
@@ -40,8 +40,6 @@ class GoogleService(service.Service):
         from gcsfs.core import GCSFileSystem
 
         service.refuse_others(options, _OPTIONS)
-        if os.environ.get(_ZONAL_BUCKETS, "").lower() in ("true", "1"):
-            raise UnsupportedSettingError(f"{_ZONAL_BUCKETS}, by which gcsfs reads zonal buckets over gRPC")
         self.network = Network(limits, options=_find_client_certificate())
         apply_aiohttp_options(self.network, options.get("session_kwargs") or {})
         apply_aiohttp_options(self.network, {"timeout": options.get("requests_timeout") or options.get("timeout")})
@@ -52,7 +50,16 @@ class GoogleService(service.Service):
         self._lock = threading.Lock()
         self._headers: dict[str, str] | None = None
         self._renewed = -service.CHECK_CREDENTIALS_SECONDS
+        self._bucket = f"{self._file_system.base}b/{quote(origin.partition('://')[2])}"
         self._authorize()
+        if os.environ.get(_ZONAL_BUCKETS, "true").lower() in ("true", "1") and self._is_zonal():
+            raise UnsupportedSettingError("a zonal bucket, which is read over gRPC")
+
+    def _is_zonal(self) -> bool:
+        """As in gcsfs, a bucket that does not tell is an ordinary one."""
+        url = f"{self._bucket}/storageLayout?{urlencode(self._query)}".removesuffix("?")
+        answer = service.ask_once(Address(self._settings, url))
+        return bool(answer and re.search(rb'"locationType":\s*"zone"', answer.body.tobytes()))
 
     def _authorize(self) -> None:
         headers: dict[str, str] = {}
@@ -78,8 +85,7 @@ class GoogleService(service.Service):
     def locate_page(self, folder: str, token: str) -> Address:
         query = {"delimiter": "/", "prefix": os.fsencode(folder[len(self._origin) + 1 :]), **self._query}
         query |= {"fields": "kind,items(name),prefixes,nextPageToken"} | ({"pageToken": token} if token else {})
-        url = f"{self._file_system.base}b/{quote(self._origin.partition('://')[2])}/o"
-        return Address(self._get_settings(), f"{url}?{urlencode(query, quote_via=quote)}")
+        return Address(self._get_settings(), f"{self._bucket}/o?{urlencode(query, quote_via=quote)}")
 
     def parse_page(self, folder: str, answer: Transfer) -> Page:
         page, prefix = json.loads(answer.body.tobytes()), folder[len(self._origin) + 1 :]

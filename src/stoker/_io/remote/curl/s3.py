@@ -16,7 +16,7 @@ from stoker._io.locations import get_origin
 from stoker._io.remote import faults
 from stoker._io.remote.curl import service
 from stoker._io.remote.curl.network import Network
-from stoker._io.remote.curl.service import Address, Page
+from stoker._io.remote.curl.service import Address, Page, find_element
 from stoker._io.remote.curl.transfer import Settings, Transfer
 from stoker._io.remote.store import UnsupportedSettingError
 
@@ -38,6 +38,8 @@ _SCOPE = re.compile(r"AWS4-HMAC-SHA256 Credential=.*?/\d{8}/([^/]*)/s3/aws4_requ
 _PLAIN_KEY = re.compile(r"(?:/[\w-][\w.-]*+)++", re.ASCII)  # most are, and need no quoting
 _DOT_SEGMENT = re.compile(r"(?:^|/)\.\.?(?:/|$)")
 _KEY = "stoker-key"
+_REGION = "x-amz-bucket-region"
+_ELSEWHERE = {"PermanentRedirect", "IllegalLocationConstraintException"}  # these need not name the bucket's region
 
 
 class _PreparedError(Exception):
@@ -115,17 +117,14 @@ def _make_network(config: dict[str, Any], verify: Any, limits: faults.Limits) ->
     return network
 
 
-def _find_element(text: str, name: str) -> str:
-    found = re.search(rf"<{name}>([\w.-]{{1,64}})</{name}>", text)
-    return found[1] if found else ""
-
-
 class S3Service(service.Service):
     decodes = False  # as with every client of S3
 
     def __init__(self, origin: str, options: dict[str, Any], limits: faults.Limits) -> None:
         service.refuse_others(options, _OPTIONS)
         service.refuse_others(options.get("config_kwargs") or {}, _CONFIG, "config_kwargs")
+        if origin.endswith((":accesspoint", ":outpost")):
+            raise UnsupportedSettingError("an ARN with a slash in it")
         self._origin, self._options, self._limits = origin, options, limits
         self._region: str | None = None  # once the store has named one
         self._lock = threading.Lock()
@@ -239,10 +238,14 @@ class S3Service(service.Service):
         if answer.status not in (301, 302, 307, 400, 401, 403):
             return False
         text = service.read_error_text(answer)
-        region = answer.get_header("x-amz-bucket-region") or _find_element(text, "Region")
-        is_rejection = answer.status == 401 or _find_element(text, "Code") in faults.BAD_CREDENTIALS
+        code, region = find_element(text, "Code"), answer.get_header(_REGION) or find_element(text, "Region")
+        is_rejection = answer.status == 401 or code in faults.BAD_CREDENTIALS
         with self._lock:
             before, changed = self._connection, self._changed
+            if not region and code in _ELSEWHERE:
+                if located < changed:
+                    return True
+                region = about.get_header(_REGION) if (about := service.ask_once(before.listing, is_head=True)) else ""
             if answer.status != 403 and region and region != (self._region or self._targets[0].region):
                 self._region = region
                 self._connect()
@@ -253,7 +256,7 @@ class S3Service(service.Service):
         return located < self._changed and (is_rejection or (bool(region) and answer.status != 403))
 
     def explain(self, answer: Transfer) -> OSError | faults.AttemptError:
-        code = _find_element(service.read_error_text(answer), "Code")
+        code = find_element(service.read_error_text(answer), "Code")
         if code in ("RequestTimeout", "SlowDown"):
             return faults.AttemptError(f"status {answer.status} ({code})", retry_after=answer.get_header("retry-after"))
         return service.explain_status(answer, code, is_rejection=answer.status == 401 or code in faults.BAD_CREDENTIALS)

@@ -1,13 +1,16 @@
 """What differs between S3, Google Cloud Storage and the web."""
 
 import abc
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from stoker._io.remote import faults
+from stoker._io.remote.curl.client import Request
 from stoker._io.remote.curl.network import Network
 from stoker._io.remote.curl.transfer import Settings, Transfer
 from stoker._io.remote.store import UnsupportedSettingError
+from stoker._io.remote.tasks import Task, run
 
 _MAX_ERROR_BYTES = 8192
 CHECK_CREDENTIALS_SECONDS = 1.0  # the vendors' libraries renew them minutes before they expire
@@ -59,6 +62,22 @@ class Service(abc.ABC):
         `located` is when its address was asked for, by `time.monotonic`.
         """
         return False
+
+
+def ask_once(address: Address, *, is_head: bool = False) -> Transfer | None:
+    """For a question about a bucket, which may go unanswered."""
+
+    def ask() -> Task[Transfer | None]:
+        yield (answer := Request(address.settings, address.url, None, _MAX_ERROR_BYTES, is_head))
+        return None if answer.error or answer.failure else answer
+
+    return run(ask())
+
+
+def find_element(text: str, name: str) -> str:
+    """A word in the XML of an error."""
+    found = re.search(rf"<{name}>([\w.-]{{1,64}})</{name}>", text)
+    return found[1] if found else ""
 
 
 def read_error_text(answer: Transfer) -> str:

@@ -117,6 +117,8 @@ class CurlStore:
         while True:
             try:
                 answer = yield from self._ask(locate, *body.choose_range(), decodes=body.needs_decoder)
+                if (end := body.find_doubtful_end(answer)) is not None:
+                    body.confirm_end(answer, end, (yield from self._probe(read.url, locate)).size)
                 if (content := body.take(answer)) is not None:
                     return convert(answer, content)
                 continue
@@ -132,22 +134,24 @@ class CurlStore:
 
     def examine(self, url: str) -> Task[Status]:
         try:
-            answer = yield from self._probe(url)
+            return (yield from self._probe(url, functools.partial(self._service.locate, url)))
         except FileNotFoundError:
             if self._service.is_bucket and (yield from self._is_folder(url)):
                 raise faults.make_file_error(errno.EISDIR) from None
             raise
+
+    def _read_status(self, answer: Transfer) -> Status:
         size = parse_range(answer)[2]
         size = 0 if size is None and answer.status == 416 else size
         return Status(None if self._service.decodes and is_stored_encoded(answer) else size, get_version(answer))
 
-    def _probe(self, url: str) -> Task[Transfer]:
+    def _probe(self, url: str, locate: Callable[[], Address]) -> Task[Status]:
         """Asks for one byte if HEAD fails: its answer has no body to say why, and some servers refuse it."""
-        locate, limits = functools.partial(self._service.locate, url), self._service.network.limits
+        limits = self._service.network.limits
         try:
             answer = yield from self._ask(locate, None, 0, is_head=True)
             if answer.status == 200 and parse_range(answer)[2]:
-                return answer
+                return self._read_status(answer)
         except AttemptError as error:
             if error.retry_after:
                 yield faults.choose_pause(url, error, 1, limits)
@@ -156,7 +160,7 @@ class CurlStore:
         attempt = 0
         while True:
             try:
-                return (yield from self._ask(locate, "0-0", _MAX_PROBE_BYTES))
+                return self._read_status((yield from self._ask(locate, "0-0", _MAX_PROBE_BYTES)))
             except AttemptError as error:
                 attempt += 1
                 pause = faults.choose_pause(url, error, attempt, limits)

@@ -130,5 +130,8 @@ class WebService(service.Service):
 
     def explain(self, answer: Transfer) -> OSError | faults.AttemptError:
         has_credentials = self.network.headers.keys() - {"user-agent", "accept", "referer"} or self.network.credentials
-        is_rejection = answer.status == 401 and bool(has_credentials or self._query)
-        return service.explain_status(answer, is_rejection=is_rejection)
+        is_rejection = answer.status == 401 and bool(has_credentials or "?" in answer.url)
+        # A store refuses a signed URL, or one that has expired, with 400 or 403 as it does a forbidden file.
+        code = service.find_element(text := service.read_error_text(answer), "Code")
+        is_rejection |= code in faults.BAD_CREDENTIALS or (code == "AccessDenied" and "Request has expired" in text)
+        return service.explain_status(answer, code, is_rejection=is_rejection)
