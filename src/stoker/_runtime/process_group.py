@@ -38,9 +38,12 @@ def has_store() -> bool:
 
 
 def _get_store(group: Any) -> Any:
+    distributed = sys.modules["torch.distributed"]
+    if distributed.get_backend() == "mpi":
+        return None  # its store is only a placeholder
     if hasattr(group, "get_group_store"):
         return group.get_group_store()
-    return sys.modules["torch.distributed"].distributed_c10d._get_default_store()  # older torch has no public way
+    return distributed.distributed_c10d._get_default_store()  # older torch has no public way
 
 
 def call_store(name: str, function: Callable[[Any, str], T]) -> T | None:
@@ -55,7 +58,8 @@ def call_store(name: str, function: Callable[[Any, str], T]) -> T | None:
 
     def call() -> None:
         with suppress(Exception):  # each kind of store has its own errors
-            results.append(function(_get_store(group), key))
+            if (store := _get_store(group)) is not None:
+                results.append(function(store, key))
 
     thread = threading.Thread(target=call, name="stoker-store", daemon=True)
     with suppress(RuntimeError):  # no thread starts while the interpreter exits

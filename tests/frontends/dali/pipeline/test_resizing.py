@@ -1,5 +1,6 @@
 """A run goes on with another number of shards or another batch size."""
 
+import itertools
 import random
 from collections import Counter
 
@@ -192,6 +193,67 @@ def test_a_trainer_that_counts_too_few_steps_is_warned(files):
         steps.sampler.set_epoch(1)
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("batch_size", [2, 9])
+def test_lightning_finishes_and_validates_the_epoch(files, tmp_path, batch_size):
+    lightning, torch = require("lightning"), require("torch")
+    from tests.end_to_end.training_runs import trainer
+
+    class Model(lightning.LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.weight, self.seen, self.validated = torch.nn.Parameter(torch.ones(())), [], []
+
+        def configure_optimizers(self):
+            return torch.optim.SGD(self.parameters(), 0.1)
+
+        def training_step(self, batch):
+            self.seen += samples_of([batch])
+            return self.weight * 0
+
+        def validation_step(self, batch):
+            self.validated.append(len(self.seen))
+
+        def on_train_batch_end(self, *_):
+            if len(self.seen) == 12 and not (tmp_path / "saved").exists():
+                self.trainer.save_checkpoint(tmp_path / "saved")
+
+    first, second = Model(), Model()
+    for model, size, saved in (first, (2, 2), None), (second, (1, batch_size), tmp_path / "saved"):
+        (steps,) = shuffled(files[:24], *size, together=2)
+        trainer(max_epochs=2, num_sanity_val_steps=0).fit(model, steps, [0], ckpt_path=saved)
+    assert sorted(second.seen) == sorted(first.seen[12:])
+    assert second.validated == [12, 36]
+
+
+def as_version_1(state):
+    if "pipelines" in state:
+        return state | {"pipelines": list(map(as_version_1, state["pipelines"]))}
+    return dict(itertools.takewhile(lambda item: item[0] != "operators", state.items())) | {"version": 1}
+
+
+@pytest.mark.parametrize(
+    ("policy", "steps", "first"), [("FILL", 1, 4), ("DROP", 2, 4), ("PARTIAL", 3, 4), ("FILL", 1, 1), (None, 3, 4)]
+)
+def test_version_1_is_resized_like_version_2(files, policy, steps, first):
+    options = {"seed": lambda rank: 3 * rank, "reader_seed": lambda rank: 5}
+    states = stop_after(shuffled(files[:26], first, 12 // first, policy, **options), steps)[1]
+    old, new = (
+        load(shuffled(files[:26], 2, 5, policy, **options), saved)
+        for saved in (list(map(as_version_1, states)), states)
+    )
+    assert save(old) == save(new)
+    assert take_step(old) == take_step(new)
+
+
+def test_version_1_hides_the_seeds_of_other_ranks_readers(files):
+    states = list(map(as_version_1, stop_after(shuffled(files, 4, 3, reader_seed=lambda rank: rank), 1)[1]))
+    for steps in shuffled(files, 2, 6, reader_seed=lambda rank: rank):
+        with pytest.raises(ValueError, match="load it as it was and save it again"):
+            steps.load_state_dict(states)
+
+
 def test_an_iterator_with_a_size_keeps_its_place_in_the_epoch(files):
     def make(ranks):
         return [Rows(pipe, size=60 // ranks) for pipe in shuffled(files, ranks, 12 // ranks, None)]
@@ -216,6 +278,7 @@ def test_substitutes_are_the_same(tmp_path):
     assert any(steps.skipped for steps in job)
 
 
+@pytest.mark.slow
 def test_parquet_windows_are_kept_and_paired_readers_follow_them(files, tmp_path):
     require("pyarrow")
     from tests.support.parquet_files import make_table, write

@@ -88,6 +88,7 @@ def test_unsharded_ranks_keep_their_own_seeds(files, monkeypatch):
     assert take_step(job) == take_step(unbroken) + take_step(unbroken)
 
 
+@pytest.mark.slow
 def test_under_torch_distributed_any_state_holds_all_seeds(files):
     distributed = require("torch.distributed")
     require("torch.testing._internal.distributed.fake_pg")  # a back end that opens no connection

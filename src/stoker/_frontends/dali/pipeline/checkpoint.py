@@ -21,7 +21,7 @@ _MAX_SHARDS = 2**24  # a resized run lists them
 _FIRST_ENVELOPE = dataclasses.replace(_ENVELOPE, version=1)
 # The state of a pipeline that cannot be resumed. Frameworks ask every loader for its state, so that must not fail.
 NOT_RESUMABLE = _FIRST_ENVELOPE.wrap({"resumable": False})
-OLD_VERSION = "It has format version 1: to change num_shards or batch_size, first load it as it was and save it again"
+OLD_VERSION = "It has format version 1: if only num_shards or batch_size differ, load it as it was and save it again"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +39,7 @@ class Checkpoint:
         counter: The samples so far in the iterator's epoch.
         events: What has happened in that epoch, as words.
         contents: What record readers have seen of their files, to warn of a change. Older checkpoints lack it.
-        operators: Version 1 lacks this and the fields that follow, which let a run change its size.
+        operators: This and the fields that follow let a run change its size. Version 1 gets them from `upgrade`.
         shard_id: This, `num_shards` and `readers` are what `find_shard` gives.
         seeds: The seeds of this shard or of all, as `seeds.py` writes them.
         world_size: The number of processes, or 0 if nothing tells it.

@@ -6,7 +6,7 @@ They cover the names of operators and of their arguments, also those of internal
 import functools
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -20,6 +20,8 @@ from stoker._runtime.executor import Executor
 from stoker._runtime.steps.reader import ReaderStep
 
 _FINGERPRINTED_SAMPLES = 2048
+# These bound the search of `find_num_shards` to a fraction of a second.
+_MAX_TRIED_SHARDS, _MAX_TRIED_CHARACTERS = 2**13, 2**27
 _IGNORED_ARGUMENTS = {"blocking", "no_copy", "parallel", "prefetch_queue_depth", "save_preprocessed_annotations"}
 # Stored checkpoints depend on these names, whatever the classes now call their fields.
 _STORED_FIELDS: dict[type, tuple[str, ...]] = {
@@ -61,10 +63,30 @@ def compute_fingerprint(executor: Executor, keys: Mapping[Node, RandomKey]) -> F
     return Fingerprint(
         _digest([graph, outputs]),
         _digest([_describe_data(reader) for reader in readers]),
-        _digest([reader.sharding.shard_id for reader in readers]),
+        digest_shard_ids([reader.sharding.shard_id for reader in readers]),
         _digest(draws),
         _digest([unsharded, outputs, [number for _, number in draws], seeded]),
     )
+
+
+def digest_shard_ids(shard_ids: list[int]) -> str:
+    return _digest(shard_ids)
+
+
+def find_num_shards(executor: Executor, readers: Sequence[Node], graph: str) -> int:
+    """The `num_shards` of these readers with which the pipeline would have that `graph` digest, or 0."""
+    numbers = {node: number for number, node in enumerate(executor.nodes)}
+
+    def describe(count: int) -> str:
+        nodes = [_describe_node(node, numbers, count if node in readers else None) for node in executor.nodes]
+        return ascii([nodes, _to_plain(list(executor.outputs), numbers)])
+
+    if compute_digest(describe(1)) == graph:  # as the default, it is left out of the text
+        return 1
+    pieces = describe(-1).split("('num_shards', -1)")
+    most = min(_MAX_TRIED_SHARDS, _MAX_TRIED_CHARACTERS // sum(map(len, pieces)))
+    texts = ((count, f"('num_shards', {count})".join(pieces)) for count in range(2, most + 1))
+    return next((count for count, text in texts if compute_digest(text) == graph), 0)
 
 
 def list_seeded_nodes(executor: Executor) -> list[Node]:
@@ -90,9 +112,12 @@ def _strip_folder(names: list[str]) -> list[str]:
     return [name[start:].partition("?")[0] for name in names]  # a URL's signature expires
 
 
-def _describe_node(node: Node, numbers: Mapping[Node, int]) -> tuple[str, Any, list[tuple[str, Any]]]:
+def _describe_node(
+    node: Node, numbers: Mapping[Node, int], num_shards: int | None = None
+) -> tuple[str, Any, list[tuple[str, Any]]]:
     operator, arguments = cast(Operator, node.operator), []
-    for name, value in sorted(node.arguments.items()):
+    changes = {} if num_shards is None else {"num_shards": num_shards}
+    for name, value in sorted({**node.arguments, **changes}.items()):
         kind, default = operator.arguments[name]
         if name in _IGNORED_ARGUMENTS or name == "shard_id" or "PathLike" in kind.shown:
             continue

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from stoker._frontends.dali.pipeline.checkpoint import Checkpoint
+from stoker._frontends.dali.pipeline.checkpoint import OLD_VERSION, Checkpoint
 from stoker._frontends.dali.pipeline.fingerprint import list_seeded_nodes
 from stoker._frontends.dali.pipeline.readers import find_shard
 from stoker._frontends.dali.pipeline.seeds import SeedTable, SeedUse, complete_table, format_table, parse_table
@@ -74,6 +74,8 @@ def resize_checkpoint(
 ) -> Checkpoint:
     """Joins the checkpoints of one rank or more into one that has all that any new rank needs."""
     for saved in checkpoints:
+        if not saved.operators:
+            raise ValueError(f"one of the checkpoints has other operators, arguments or seeds. {OLD_VERSION}")
         saved.check_matches_resized(own)
     saved = _find_latest(checkpoints)
     _check_sources(saved, own, executor)

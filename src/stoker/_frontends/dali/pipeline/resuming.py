@@ -13,6 +13,7 @@ from stoker._frontends.dali.pipeline.options import Config
 from stoker._frontends.dali.pipeline.readers import find_shard
 from stoker._frontends.dali.pipeline.resizing import describe_seeds, make_resizing, resize_checkpoint
 from stoker._frontends.dali.pipeline.seeds import Seeds, SeedTable, complete_table, format_table, parse_table
+from stoker._frontends.dali.pipeline.upgrading import upgrade
 from stoker._ir.nodes import Node, RandomKey
 from stoker._runtime.executor import Executor
 from stoker._runtime.prefetcher import Prefetcher
@@ -141,6 +142,7 @@ class Checkpointer:
         With `is_strict`, another shard's is refused too, unless the run is resized.
         """
         own = self.capture_initial(executor)
+        checkpoints = upgrade(checkpoints, own, executor)
         saved = min(checkpoints, key=lambda other: (other.shard != own.shard, other.rank != own.rank))
         if seeds is not None and not saved.operators:
             raise ValueError(f"the checkpoint cannot take seeds=. {OLD_VERSION}")

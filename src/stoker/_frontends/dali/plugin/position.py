@@ -92,7 +92,7 @@ class Position:
         return tracker.plans[0].resumed != (tracker.epoch, tracker.sharding.size)
 
     def warn_if_cut_short(self, next_epoch: int) -> None:
-        """Lightning ends an epoch by its own count of steps, which is too early once the global batch has grown."""
+        """A trainer that counts on from its checkpoint ends the epoch too early once the global batch has grown."""
         if self.tracker and self._grown_in == self.tracker.epoch < next_epoch and any(self.count_rows_due()):
             warn_user(
                 "set_epoch() leaves the rest of the epoch in which the global batch size grew, so its samples are not "

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from stoker._frontends.dali.pipeline.checkpoint import Checkpoint
-from stoker._frontends.dali.pipeline.readers import find_shard
 from stoker._frontends.dali.pipeline.runner import Runner
 from stoker._frontends.dali.plugin.position import Position
 from stoker._runtime.checkpoints import Envelope
@@ -35,15 +34,11 @@ def read_states(
 ) -> list[Checkpoint]:
     """Makes a checkpoint for each pipeline of an iterator, from the states of one rank or more."""
     envelope = dataclasses.replace(_ENVELOPE, subject=f"{name}: the state")
-    has_shards, ranks = find_shard(runners[0].executor)[1] > 1, []
+    ranks = []
     for state in states:
         stored: Any = envelope.unwrap(state).get("pipelines")
         envelope.check_field("list of pipelines", isinstance(stored, list) and bool(stored))
-        ranks.append(checkpoints := [Checkpoint.parse(content) for content in stored])
-        # Shards can go to any number of pipelines.
-        if not (checkpoints[0].operators and (has_shards or checkpoints[0].num_shards > 1)):
-            counts = f"{len(stored)} pipeline(s), but this has {len(runners)} pipeline(s)"
-            envelope.check_fingerprint([(len(stored), len(runners), counts)])
+        ranks.append([Checkpoint.parse(content) for content in stored])
     return [
         runner.adapt_checkpoint([saved for rank in ranks for saved in put_first(rank, index)], seeds)
         for index, runner in enumerate(runners)
