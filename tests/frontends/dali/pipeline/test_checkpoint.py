@@ -82,14 +82,21 @@ def test_a_stored_checkpoint_still_opens(photo_folder):
     assert [round(label, 3) for (label,) in unbroken[2][1]] == [0.747, 0.766, 2.11, 2.556, 1.054]
 
 
+def test_a_stored_checkpoint_goes_on_at_another_size(photo_folder):
+    whole = batches(reading(photo_folder, checkpoint=STORED), 1)[0]
+    parts = [
+        batches(reading(photo_folder, checkpoint=STORED, num_shards=5, shard_id=rank, batch_size=1), 1)[0]
+        for rank in range(5)
+    ]
+    assert [[part[output][0] for part in parts] for output in range(2)] == whole
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"batch_size": 4}, "with batch_size=5"),
         ({"random_shuffle": False}, "other operators or arguments"),
         ({"size": 4}, "other operators or arguments"),
         ({"reader_seed": 4}, "other seeds"),
-        ({"num_shards": 2}, "other operators or arguments"),
         ({"checkpoint": b"\x08\x01"}, "DALI's cannot be read"),
         ({"checkpoint": json.dumps(json.loads(STORED) | {"version": 3})}, "format version 3"),
         ({"checkpoint": json.dumps(json.loads(STORED) | {"offset": -5})}, "damaged: its offset"),
@@ -275,11 +282,12 @@ def test_a_state_that_does_not_fit_leaves_the_iterator_as_it_was(photo_folder):
         plugin.DALIClassificationIterator(reading(photo_folder), **length)
         for length in ({"reader_name": "Reader"}, {"size": 12})
     )
+    pair = plugin.DALIClassificationIterator([reading(photo_folder) for _ in range(2)], reader_name="Reader")
     next(steps)
     before = steps.state_dict()
     for state, message in [
         (counted.state_dict(), "taken with size=12, FILL"),
-        (before | {"pipelines": before["pipelines"] * 2}, "1 pipeline"),
+        (pair.state_dict(), "2 pipeline.*1 pipeline"),
         (before | {"version": 2}, "version 1"),
         (json.loads(STORED), "an iterator's state_dict"),
         (None, "an iterator's state_dict"),
