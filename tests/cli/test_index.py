@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from stoker import datasets
+from stoker._frontends.vision.datasets.records import indexing
 from stoker.cli import main
 from tests.support.record_sets import make_samples, write_records
 from tests.support.records import tar, tfrecord
@@ -51,6 +52,29 @@ def test_with_an_index_a_remote_shard_is_not_downloaded(tmp_path):
             sent.clear()
             dataset = datasets.WebDataset([f"{server.url}/a.tar"] * 2, target=["__key__", "cls"], index=index)
             assert sum(sent) < 5e6 and len(dataset) == 200 and dataset[57][1] == ("my key 57", 57)
+
+
+def test_of_many_remote_shards_only_some_are_probed_all_over(tmp_path, monkeypatch):
+    monkeypatch.setattr(indexing, "_MAX_PROBED_FILES", 1)
+    members = [(f"{number}.png", SAMPLES[0]["png"] + bytes([1]) * 120000) for number in range(10)]
+    for name in "ab":
+        (tmp_path / f"{name}.tar").write_bytes(content := tar(members))
+    assert main(["index", str(tmp_path)]) == 0
+    with WebServer(tmp_path) as server:
+        pattern = f"{server.url}/{{a,b}}.tar"
+        datasets.WebDataset(pattern)
+        assert server.requests.count("/b.tar") <= 6 < server.requests.count("/a.tar")
+        # A damaged end is one bad sample, and other contents are refused.
+        (tmp_path / "b.tar").write_bytes(content.replace(b"9.png", b"9.pnx"))
+        assert len(datasets.WebDataset(pattern)) == 20
+        (tmp_path / "b.tar").write_bytes(tar([("0.png", b"a"), *members[1:]]))
+        with pytest.raises(ValueError, match=r"b\.tar\.idx' is out of date"):
+            datasets.WebDataset(pattern)
+
+
+def test_parquet_needs_no_index(tmp_path, capsys):
+    assert main(["index", str(write_records(tmp_path, "Parquet", SAMPLES) / "*")]) == 1
+    assert "which needs no index" in capsys.readouterr().out
 
 
 @each_format

@@ -92,6 +92,7 @@ class RecordFiles:
         format: Finds the records.
         versions: For each file, a number that changes with it, from before it was indexed. 0 if there is none.
         has_index: Whether the records were taken from index files.
+        probed: The files that are compared with their index all over. Of the others, a sound end is enough.
     """
 
     def __init__(self, argument: str, paths: Sequence[str], kind: str) -> None:
@@ -100,7 +101,7 @@ class RecordFiles:
         self.argument, self.names, self.kind = argument, paths, kind
         self.paths = [*map(hide_credentials, paths)]
         self.format, self._alignment = _FORMATS[kind]
-        self.has_index = False
+        self.has_index, self.probed = False, range(len(paths))
         self.index = index_files(paths, None, None)
         self._locations = [self.index.path(file) for file in range(len(paths))]
         self.statuses = [*self.map(self.examine)]
@@ -137,7 +138,7 @@ class RecordFiles:
         return listing
 
     def read(self, file: int, offset: int, length: int) -> bytes:
-        with _name_errors(self.argument, path := self._locations[file]):
+        with name_errors(self.argument, path := self._locations[file]):
             if is_url(path):
                 from stoker._io.remote.files import RemoteFile
 
@@ -162,7 +163,7 @@ class RecordFiles:
 
             location = RemoteFile(path, size)
         try:
-            with _name_errors(self.argument, path):
+            with name_errors(self.argument, path):
                 found = retry_briefly(lambda: self.format.list_records(location, start, most))
         except RuntimeError as error:
             raise_if_machine_trouble(error, path)
@@ -184,7 +185,7 @@ class RecordFiles:
 
 
 @contextmanager
-def _name_errors(argument: str, path: str, advice: str = "") -> Iterator[None]:
+def name_errors(argument: str, path: str, advice: str = "") -> Iterator[None]:
     try:
         yield
     except (OSError, MemoryError) as error:
@@ -196,7 +197,7 @@ def _name_errors(argument: str, path: str, advice: str = "") -> Iterator[None]:
 
 def _examine(argument: str, path: str, shown: str) -> Status:
     advice = ". Patterns are not expanded: give a list of files" if re.search(r"[*{]", shown) else ""
-    with _name_errors(argument, shown, advice):
+    with name_errors(argument, shown, advice):
         if is_url(path):
             from stoker._io.remote.files import RemoteFile
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.display import hide_credentials
-from stoker._io.formats.record_files import LINKS, Listing, RecordFiles, get_file_size
+from stoker._io.formats.record_files import LINKS, Listing, RecordFiles, get_file_size, name_errors
 from stoker._io.listing.lines import read_numbered_lines
+from stoker._io.locations import is_url
 
 _MAX_LINE_LENGTH = 1 << 20
 _NUMBER_PAIR = re.compile(r"(-?[0-9]{1,20})[ \t]+([0-9]{1,15})")
@@ -32,6 +33,8 @@ def check_index(
     probes = np.unique(inside[np.linspace(0, len(inside) - 1, _PROBES).astype(int)]) if len(inside) else inside
     last = int(claimed.offsets.max(initial=-1))
     rest = files.list(file, max(last, 0), 3)
+    if file not in files.probed and rest.offsets[:1].tolist() == [last] and rest.lengths[0] >= 0:
+        probes = np.flatnonzero(claimed.offsets == last)
     names, digests = claimed.names.split(b"\0"), np.zeros(len(claimed.offsets), np.uint32)
     wrong, contradicted = [], False
     for entry in probes.tolist():
@@ -116,10 +119,12 @@ def check_index_count(argument: str, index_paths: Sequence[str | None], files: R
 
 def read_index_lines(path: str) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, stripped, with their numbers."""
-    get_file_size("the index", path)
-    for number, line in read_numbered_lines(path, "the index", _MAX_LINE_LENGTH):
-        if stripped := line.strip(" \t\n\x1a\ufeff"):
-            yield number, stripped
+    if not is_url(path):
+        get_file_size("the index", path)  # it refuses a pipe, on which opening would wait
+    with name_errors("the index", path):
+        for number, line in read_numbered_lines(path, "the index", _MAX_LINE_LENGTH):
+            if stripped := line.strip(" \t\n\x1a\ufeff"):
+                yield number, stripped
 
 
 def make_line_error(path: str, number: int, line: str, expected: str) -> ValueError:

@@ -93,6 +93,8 @@ def make_index(path: str) -> list[bytes]:
     """The lines of the index of a tar or a TFRecord file."""
     if not TAR_NAMES.fullmatch(get_file_name(path)):
         files = RecordFiles("the file", [path], "TFRecord")
+        if get_file_name(path).endswith(".parquet"):
+            raise ValueError(f"{files.paths[0]!r} is a Parquet file, which needs no index")
         if files.read(0, _TAR_MAGIC_OFFSET, 5) != b"ustar":
             return _index_tfrecord(files, 0)
     return _index_tar(RecordFiles("the file", [path], "tar"), 0)

@@ -69,6 +69,8 @@ class WebdatasetSource(RecordSource):
         selection.report_left_out()
         super().__init__(files, listings, len(extensions))
         self._extensions, self._dtypes = extensions, dtypes
+        # For messages. The leading output may have a long list of alternatives.
+        self._subjects = ["the image" if when_missing == "lead" else repr(extensions[0]), *map(repr, extensions[1:])]
 
     @property
     def types(self) -> tuple[TensorType, ...]:
@@ -92,7 +94,7 @@ class WebdatasetSource(RecordSource):
         for record, cause in causes.items():
             row, output = divmod(record, len(self._extensions))
             offset = self._offsets[samples[row], output]
-            failures.setdefault(row, f"{self._extensions[output]!r}, with its header at offset {offset}: {cause}")
+            failures.setdefault(row, f"{self._subjects[output]}, with its header at offset {offset}: {cause}")
         return fields, failures
 
     def read_starts(self, context: BatchContext, samples: Array, length: int) -> tuple[Batch, dict[int, str]]:

@@ -39,6 +39,7 @@ _TITLES = {
     "fallback": "Left to another library:",
 }
 _LATER = "What is fused will be known after the first batch"
+_WAITING = "Each batch waits for its remote records before it is decoded. Use about twice as many workers as cores."
 
 
 def _choose_probes(loader: Any) -> list[Any]:
@@ -106,9 +107,11 @@ def _explain_calls(loader: Any, events: Iterable[Event] | None) -> list[str]:
         return [*lines, f"{_LATER}, since a trial failed with {type(error).__name__}: {cause}"]
 
 
-def _explain_records(dataset: Any) -> list[str]:
-    members = (member for member in list_members(dataset) if isinstance(member, RecordDataset))
-    return [*dict.fromkeys(escape_controls(line) for member in members for line in member._explain())]
+def _explain_records(dataset: Any, *, prefetches: bool) -> list[str]:
+    members = [member for member in list_members(dataset) if isinstance(member, RecordDataset)]
+    lines = [*dict.fromkeys(escape_controls(line) for member in members for line in member._explain())]
+    waits = not prefetches and any(member._is_remote and member._blocks is None for member in members)
+    return lines + [_WAITING] * waits
 
 
 def explain_loader(loader: Any) -> str:
@@ -117,18 +120,18 @@ def explain_loader(loader: Any) -> str:
     where = f"in {loader.num_workers} worker process(es)" if loader.num_workers else "on the caller's thread"
     if (cluster := loader._cluster) is not None:
         where = cluster.describe()
-    records = _explain_records(loader.dataset)
     try:
         engine = loader._get_engine()
     except GraphBreak as reason:
         first = f"The data set is called for each sample, {where}, because {reason}."
+        records = _explain_records(loader.dataset, prefetches=False)
         return "\n".join(map(escape_controls, [first, *records, *_explain_calls(loader, loader._events)]))
     first = f"Everything is compiled, and runs on {engine.executor.settings.threads} thread(s)."
-    if cluster is not None or loader._needs_processes(engine):
+    if is_apart := cluster is not None or loader._needs_processes(engine):
         first = f"Everything is compiled, and runs {where}, as does your own code."
     elif engine.has_users_code:
         first += " Your collate_fn or target_transform runs on the caller's thread."
     if any(rest is not None for rest in engine.fused_dataset.rests):
         first = first.replace("Everything", "Everything before SanitizeBoundingBoxes", 1)
         first += " So does the rest of the transform, for each sample."
-    return "\n".join([first, *records, engine.executor.explain()])
+    return "\n".join([first, *_explain_records(loader.dataset, prefetches=not is_apart), engine.executor.explain()])

@@ -92,6 +92,23 @@ def test_a_wrong_field_lists_the_right_ones(format, arguments, folder):
         open_set(format, folder, **arguments)
 
 
+@pytest.mark.parametrize("format", ["WebDataset", "TFRecord"])
+def test_a_field_that_was_not_seen_is_read_when_its_type_is_given(format, tmp_path):
+    samples = [SAMPLES[0]] * 99
+    samples[40] = SAMPLES[0] | {"rank": 7, "note": b"rare"}
+    dataset = open_set(format, write_records(tmp_path, format, samples, files=3))
+    with pytest.raises(ValueError, match="If only a few samples have it, add its type, as in 'note:str'"):
+        dataset.read_field("note")
+    assert dataset.read_field("note:str") == [None] * 40 + ["rare"] + [None] * 58
+    assert open_set(format, tmp_path, target=["rank:int", "note:bytes"])[40][1] == (7, b"rare")
+
+
+def test_only_stokers_own_types_are_registered_for_collation():
+    entries = torch.utils.data._utils.collate.default_collate_fn_map
+    added = [key for key, entry in entries.items() if getattr(entry, "__module__", "").startswith("stoker")]
+    assert added and all(key.__module__.startswith("stoker") for key in added)
+
+
 @each_format
 def test_every_loader_collates_alike(format, folder):
     transform = T.Compose([T.CenterCrop(8), T.ToImage()])
@@ -197,6 +214,7 @@ def test_a_batch_is_one_fetch_however_it_is_asked_for(server):
         assert len(server.requests) == 1 and images[:, 0, 0, 0].tolist() == [0, 10, 20, 30, 40, 50]
     assert next(iter(loaders[2]))[1].tolist() == [0, 2, 4, 6, 8, 10]
     assert "Fused into one program" in loaders[2].explain()
+    assert ["waits for its remote records" in loader.explain() for loader in loaders[:2]] == [False, True]
 
 
 @pytest.mark.parametrize("kind", ["records", "list"])

@@ -45,6 +45,13 @@ def test_the_image_is_found_in_any_format_and_case(tmp_path):
     assert make_shard(tmp_path, {"0.input.jpg": JPEG, "0.cls": b"-3\r\n"})[0][1] == -3
 
 
+def test_shards_without_samples_may_come_first_and_last(tmp_path):
+    for name, members in ("0", []), ("1", [("k.jpg", JPEG), ("k.cls", b"3")]), ("2", []):
+        (tmp_path / f"{name}.tar").write_bytes(tar(members))
+    dataset = datasets.WebDataset(tmp_path)
+    assert [label for _, label in dataset] == [3] and "Image: jpg\n" in repr(dataset)
+
+
 @pytest.mark.parametrize("others", [{}, {"1.png": PNG}], ids=["alike", "mixed"])
 def test_alternatives_are_preferred_in_the_order_given(others, tmp_path):
     for image, height in ("jpg;png", 20), (["png", "jpg"], 10):
@@ -90,7 +97,7 @@ def test_a_damaged_shard_keeps_its_other_samples_paired(tmp_path):
     path.write_bytes(content[:start] + b"?" * 512 + content[start + 512 :])
     dataset = datasets.WebDataset(path)
     assert dataset.read_field("json.width") == [32, 33, 34, 35, 36, 37]
-    with pytest.raises(stoker.DataError, match=r"part-00\.tar.*damaged"):
+    with pytest.raises(stoker.DataError, match=r"part-00\.tar at offset \d+: the image, with.*damaged"):
         dataset[2]
     assert np.array_equal(dataset[3][0], PIL.Image.open(io.BytesIO(samples[3]["png"]))) and dataset[3][1] == 3
 

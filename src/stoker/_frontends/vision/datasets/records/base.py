@@ -92,7 +92,8 @@ class RecordDataset(VisionDataset):
 
     def extra_repr(self) -> str:
         targets = ", ".join(field.name for field in self._target_fields)
-        return f"Files: {len(self._record_files)}\nImage: {self._image_field}\nTarget: {targets}"
+        seen = [name for name in self._image_field.split(";") if name in self._record_table.kinds]
+        return f"Files: {len(self._record_files)}\nImage: {';'.join(seen) or self._image_field}\nTarget: {targets}"
 
     def _describe_files(self) -> str:
         """For a loader's state. The files' folder may move."""

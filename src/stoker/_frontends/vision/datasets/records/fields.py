@@ -39,6 +39,9 @@ class Table(Protocol):
     def find(self, alternatives: Sequence[str]) -> Column | None:
         """None if no sample seems to have any of them."""
 
+    def assume(self, alternatives: Sequence[str], kind: str) -> Column | None:
+        """A field that was not seen, but that other samples may have. None if there can be no such field."""
+
     def open(self, image: str, columns: Sequence[str]) -> None: ...
 
     def with_columns(self, columns: Sequence[str]) -> "Table":
@@ -106,12 +109,16 @@ def choose_image(table: Table, image: str | Sequence[str] | None) -> str:
     return column[0]
 
 
+def _split_kind(name: str) -> tuple[str, str | None]:
+    stem, _, suffix = name.rpartition(":")
+    return (stem, suffix) if stem and suffix in _SUFFIXES else (name, None)
+
+
 def find_field(table: Table, name: str) -> Field | None:
     """Reads `column;alternative.key.key:kind`. A column's own name may hold any of these signs."""
     if (column := find_first(table.kinds, [name])) is not None:
         return Field(name, table.find([name]) or column)
-    stem, _, suffix = name.rpartition(":")
-    stem, kind = (stem, suffix) if stem and suffix in _SUFFIXES else (name, None)
+    stem, kind = _split_kind(name)
     if (column := table.find(stem.split(";"))) is not None:
         return Field(name, (column[0], kind or column[1]))
     if stem in PSEUDO_FIELDS:
@@ -126,10 +133,15 @@ def find_field(table: Table, name: str) -> Field | None:
 
 
 def require_field(table: Table, argument: str, name: str) -> Field:
+    """A name with a kind is taken on trust where only some samples have been looked at."""
     _check_name(argument, name)
-    if (field := find_field(table, name)) is None:
-        raise ValueError(f"{argument} names {name!r}, which is no field. {list_fields(table)}")
-    return field
+    if (field := find_field(table, name)) is not None:
+        return field
+    stem, kind = _split_kind(name)
+    if kind and (column := table.assume(stem.split(";"), kind)) is not None:
+        return Field(name, column)
+    advice = f". If only a few samples have it, add its type, as in '{stem}:str'" * bool(table.assume([stem], Kind.STR))
+    raise ValueError(f"{argument} names {name!r}, which is no field. {list_fields(table)}{advice}")
 
 
 def _detect_target(table: Table, image: str) -> str:

@@ -72,6 +72,9 @@ class _ParquetTable:
     def find(self, alternatives: Sequence[str]) -> Column | None:
         return find_first(self._nested_kinds, alternatives)
 
+    def assume(self, alternatives: Sequence[str], kind: str) -> None:
+        return None
+
     def _open_source(self, images: Sequence[str], columns: Sequence[str]) -> None:
         from stoker._io.readers.parquet.source import ParquetSource
 

@@ -25,6 +25,7 @@ from stoker._lazy.contexts import make_sample_context
 
 _RECORDS_SURVEYED = 24
 _NUMBERS = {INT64: "q", FLOAT32: "f"}
+_ASSUMED_TYPES: dict[str, int] = {Kind.INT: INT64, Kind.FLOAT: FLOAT32}
 
 
 def _split_strings(data: bytes) -> Iterator[bytes]:
@@ -82,6 +83,9 @@ class _TFRecordTable:
     def find(self, alternatives: Sequence[str]) -> Column | None:
         return find_first(self.kinds, alternatives)
 
+    def assume(self, alternatives: Sequence[str], kind: str) -> Column | None:
+        return None if kind == Kind.LIST or alternatives[1:] else (alternatives[0], kind)
+
     def open(self, image: str, columns: Sequence[str]) -> None:
         self._image = image
 
@@ -94,16 +98,20 @@ class _TFRecordTable:
     def get_key(self, sample: int) -> None:
         return None
 
-    def _to_values(self, name: str, data: bytes | None) -> list[Any]:
+    def _get_type(self, column: Column) -> int:
+        name, kind = column
+        return self._types.get(name, _ASSUMED_TYPES.get(kind, STRING))
+
+    def _to_values(self, column: Column, data: bytes | None) -> list[Any]:
         if not data:
             return []
-        if (stored := self._types[name]) == STRING:
+        if (stored := self._get_type(column)) == STRING:
             return [*_split_strings(data)]
         return memoryview(data).cast(_NUMBERS[stored]).tolist()  # type: ignore[call-overload,no-any-return]
 
     def _to_cells(self, column: Column, contents: list[bytes | None], failures: dict[int, str]) -> list[Any]:
         name, kind = column
-        cells: list[Any] = [self._to_values(name, data) for data in contents]
+        cells: list[Any] = [self._to_values(column, data) for data in contents]
         for row, values in enumerate(cells):
             if kind != Kind.LIST:
                 cells[row] = values[0] if values else None
@@ -119,7 +127,9 @@ class _TFRecordTable:
     def read(
         self, context: BatchContext, samples: Array, with_images: bool, columns: Sequence[Column]
     ) -> tuple[Batch | None, list[list[Any]], dict[int, str]]:
-        wanted = [(name, STRINGS if self._types[name] == STRING else self._types[name]) for name, _ in columns]
+        wanted = [
+            (column[0], STRINGS if (stored := self._get_type(column)) == STRING else stored) for column in columns
+        ]
         if not wanted and not with_images:
             return None, [], {}
         features, failures = self.source.read_features(context, samples, wanted + [(self._image, STRING)] * with_images)

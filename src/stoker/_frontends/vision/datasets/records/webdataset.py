@@ -1,6 +1,7 @@
 """A data set over WebDataset shards."""
 
 import copy
+import functools
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -37,22 +38,26 @@ _UINT8 = np.dtype(np.uint8)
 
 
 def _survey(files: RecordFiles, indexes: Sequence[str | None] | None) -> list[list[str]]:
-    """The extensions of some samples of the first and the last shard."""
-    samples: dict[tuple[int, Any], list[str]] = {}
-    filled = [file for file, size in enumerate(files.sizes) if size] or [0]
-    for file in dict.fromkeys([filled[0], filled[-1]]):
+    """The extensions of some samples of the first and the last shard that have any."""
+
+    @functools.cache
+    def list_samples(file: int) -> list[list[str]]:
         if indexes and (index := indexes[file]):
             entries = read_index(index)
             members: Any = zip(entries.runs.tolist(), entries.extensions, strict=True)
         else:
             members = map(split_name, files.list(file, 0, _MEMBERS_SURVEYED).names.split(b"\0"))
+        samples: dict[Any, list[str]] = {}
         for key, extension in members:
             if extension:
-                samples.setdefault((file, key), []).append(os.fsdecode(extension.lower()))
-    if not samples:
-        files.walk(filled[0])  # it says if that is no tar file
-        raise ValueError(f"there are no samples in {files.paths[filled[0]]!r}: no member has an extension")
-    return list(samples.values())
+                samples.setdefault(key, []).append(os.fsdecode(extension.lower()))
+        return list(samples.values())
+
+    filled = [file for file, size in enumerate(files.sizes) if size] or [0]
+    if first := next(filter(None, map(list_samples, filled)), None):
+        return first + next(filter(None, map(list_samples, reversed(filled))))
+    files.walk(filled[0])  # it says if that is no tar file
+    raise ValueError(f"there are no samples in {files.paths[filled[0]]!r}: no member has an extension")
 
 
 def _find_images(samples: list[list[str]]) -> list[str]:
@@ -64,6 +69,10 @@ def _find_images(samples: list[list[str]]) -> list[str]:
         return most
     stems = dict.fromkeys(name[: name.rfind(".") + 1] for names in held for name in names)
     return [";".join(stem + extension for extension in _IMAGES) for stem in stems]
+
+
+def _to_extensions(names: Sequence[str]) -> list[str]:
+    return [name.lower().removeprefix(".") for name in names]
 
 
 @stored_as("datasets/tar-table")
@@ -82,9 +91,11 @@ class _TarTable:
         return self._files.sizes
 
     def find(self, alternatives: Sequence[str]) -> Column | None:
-        names = [name.lower().removeprefix(".") for name in alternatives]
-        found = find_first(self.kinds, names)
-        return found and (";".join(names), found[1])
+        found = find_first(self.kinds, _to_extensions(alternatives))
+        return found and self.assume(alternatives, found[1])
+
+    def assume(self, alternatives: Sequence[str], kind: str) -> Column:
+        return ";".join(_to_extensions(alternatives)), kind
 
     def open(self, image: str, columns: Sequence[str]) -> None:
         self._columns = list(dict.fromkeys([image, *columns]))
