@@ -34,6 +34,7 @@ def test_indexes_beside_the_files_are_found(format, tmp_path, capsys):
     assert len(getattr(datasets, format)(tmp_path, index=False)) == 4
 
 
+@pytest.mark.slow
 def test_with_an_index_a_remote_shard_is_not_downloaded(tmp_path):
     image = SAMPLES[0]["png"] + np.random.default_rng(0).bytes(100000)
     members = [(f"my key {n}.{name}", data) for n in range(100) for name, data in [("png", image), ("cls", b"%d" % n)]]
@@ -64,9 +65,12 @@ def test_of_many_remote_shards_only_some_are_probed_all_over(tmp_path, monkeypat
         pattern = f"{server.url}/{{a,b}}.tar"
         datasets.WebDataset(pattern)
         assert server.requests.count("/b.tar") <= 6 < server.requests.count("/a.tar")
-        # A damaged end is one bad sample, and other contents are refused.
+        # A damaged end and records that have moved are bad samples. An end that has moved is refused.
         (tmp_path / "b.tar").write_bytes(content.replace(b"9.png", b"9.pnx"))
         assert len(datasets.WebDataset(pattern)) == 20
+        moved = [("0.png", members[0][1] + bytes(512)), ("1.png", members[1][1][:-512]), *members[2:]]
+        (tmp_path / "b.tar").write_bytes(tar(moved))
+        assert datasets.WebDataset(pattern).read_field("png:bytes")[10:13] == [None, None, members[2][1]]
         (tmp_path / "b.tar").write_bytes(tar([("0.png", b"a"), *members[1:]]))
         with pytest.raises(ValueError, match=r"b\.tar\.idx' is out of date"):
             datasets.WebDataset(pattern)

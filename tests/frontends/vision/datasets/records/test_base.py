@@ -200,6 +200,7 @@ class Wrapper(torch.utils.data.Dataset):
         return self.dataset[index]
 
 
+@pytest.mark.slow
 def test_a_batch_is_one_fetch_however_it_is_asked_for(server):
     url = f"{server.url}/part-00.tar"
     plain, doubled = datasets.WebDataset(url, CALLED, target=["cls", "txt"]), Doubled(url)

@@ -71,6 +71,7 @@ def test_a_shuffle_within_windows_has_every_sample_and_no_warning(folder):
     assert "decompressed (snappy)" in loader.explain().lower()
 
 
+@pytest.mark.slow
 def test_a_random_order_warns_without_stokers_loader_too(folder):
     dataset = datasets.Parquet(folder, window_bytes=WINDOW // 4)
     indices = [index for index in range(120) if index != 50]
