@@ -91,3 +91,15 @@ def test_exit_with_a_loading_daemon_thread_is_silent(tmp_path):
     command = [sys.executable, "-c", SCRIPT, write_numbered(tmp_path), "1", *ways]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert (done.stderr, done.stdout.splitlines()) == ("", [f"{way} 0" for way in ways])
+
+
+@pytest.mark.slow
+def test_the_exit_does_not_wait_in_vain_for_idle_threads():
+    """Without torch, weakref's exit handler is registered after stoker's, and so runs first."""
+    script = """
+import atexit, threading
+atexit.register(lambda: print(threading.active_count()))
+from stoker._runtime.workers.threads import Threads
+(pool := Threads(1, "idle")).submit(int).result()
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "1\n"

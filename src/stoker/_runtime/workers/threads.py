@@ -113,7 +113,7 @@ def _stop_all() -> None:
     """Stops the threads at exit: a daemon thread that leaves native code during shutdown would abort the process."""
     exiting.set()
     for pool in list(_pools):
-        pool.stop()
+        pool._jobs.put(None)  # `stop` does nothing once weakref's own exit handler has run
     deadline = time.monotonic() + _EXIT_TIMEOUT
     for thread in list(_threads):
         if thread.is_alive():
