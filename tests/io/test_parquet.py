@@ -184,6 +184,10 @@ def test_announced_cells_are_found_in_the_background(tmp_path, server):
     write(tmp_path / "a.parquet", make_table(range(12), LARGE), **INDEXED)
     source = open_source(f"{server.url}/a.parquet")
     source.read_ahead(np.array([6]))
+    assert fetch_numbers(source, [0], LARGE) == [0]
+    assert server.lengths.count(4) == 3  # nothing holds up the first batch
+    server.lengths.clear()
+    source.read_ahead(np.array([1]))
     deadline = time.monotonic() + 30
     while server.lengths.count(4) < 3:  # the page's first length comes with its header
         assert time.monotonic() < deadline

@@ -73,7 +73,9 @@ class Footer:
             if min(self.rows, default=0) < 0 or fields[3] not in (0, sum(self.rows)):
                 raise ValueError("the rows of its groups do not add up")
             self.metadata = pq.read_metadata(pa.BufferReader(_MAGIC + data.tobytes()))
-            self._is_from_arrow = (self.metadata.created_by or "").startswith("parquet-cpp")
+            # Only Arrow's own schema tells which dictionaries came from the user.
+            has_schema = b"ARROW:schema" in (self.metadata.metadata or ())
+            self._is_from_arrow = has_schema and (self.metadata.created_by or "").startswith("parquet-cpp")
             self.schema = self.metadata.schema.to_arrow_schema()
             self.columns = _list_columns(self.schema.remove_metadata().serialize().to_pybytes())
         except (*ARROW_ERRORS, LookupError, TypeError, AttributeError) as error:

@@ -18,14 +18,16 @@ from stoker._io.formats.parquet import Reading
 from stoker._io.formats.parquet.columns import Column, describe_columns, find_feature
 from stoker._io.formats.parquet.footers import Footer, read_tail
 from stoker._io.formats.record_files import get_file_size
-from stoker._io.listing.file_index import index_files
-from stoker._io.locations import is_url, is_web_url, join_location
+from stoker._io.listing.file_index import AUDIO_TYPES, IMAGE_TYPES, index_files
+from stoker._io.locations import get_origin, is_url, is_web_url, join_location
+from stoker._io.readers.clips import VIDEO_TYPES
 from stoker._io.readers.files import read_rows
 from stoker._io.readers.patterns import expand_files
 
 T = TypeVar("T")
 
 _NAMES = re.compile(r"[^_].*\.(parquet|parq|pq)", re.IGNORECASE | re.DOTALL)
+_LINKED_TYPES = {*IMAGE_TYPES, "gif", "avif", "heic", "jfif", "jpe", *AUDIO_TYPES, "mp3", "m4a", "opus", *VIDEO_TYPES}
 _ROUND_BYTES = 1 << 26
 _FIRST_FILES, _FILES_AT_ONCE = 16, 128
 _DIGESTED_HEAD = 1 << 12
@@ -44,6 +46,10 @@ def make_context(workers: _native.Workers | None = None) -> BatchContext:
 
 def _strip_query(location: str) -> str:
     return location.partition("?")[0] if is_web_url(location) else location
+
+
+def _get_store(location: str) -> str | None:
+    return get_origin(location) if is_url(location) else None
 
 
 def _measure_files(argument: str, locations: list[str]) -> list[int]:
@@ -248,8 +254,18 @@ class ParquetFiles:
             self._is_same[file, version] = is_same
         return self._is_same[file, version]
 
-    def resolve_link(self, file: int, link: bytes) -> str:
-        """Where the image is whose cell has only a path: from the Parquet file's folder, or else the working one."""
-        location = join_location(os.path.dirname(_strip_query(self.paths[file])), link)
+    def resolve_link(self, file: int, link: str) -> str:
+        """Where the image is whose cell has only a path. It raises `BadSampleError` for a path that is not followed.
+
+        A stranger may have written the file, so it can neither have another host called, nor any file at all read.
+        """
+        own = _strip_query(self.paths[file])
+        location = join_location(os.path.dirname(own), link)
+        if _get_store(location) != _get_store(own):
+            raise BadSampleError("a Parquet file may only name files on its own disk, bucket or server")
+        if "\0" in link or _strip_query(location).rpartition(".")[2].lower() not in _LINKED_TYPES:
+            raise BadSampleError(
+                "a Parquet file may only name files with the extension of an image, a sound or a video"
+            )
         is_elsewhere = not is_url(location) and not os.path.lexists(location) and os.path.lexists(link)
-        return os.fsdecode(link) if is_elsewhere else location
+        return link if is_elsewhere else location

@@ -1,5 +1,6 @@
 """Collects the cells of a batch from the window, the files' ranges and the files that cells point to."""
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array, as_int64, view_bytes
 from stoker._core.context import BatchContext
+from stoker._core.display import hide_credentials
 from stoker._core.errors import BadSampleError
 from stoker._io.formats.parquet.arrays import convert_to_values
 from stoker._io.formats.parquet.cells import NULL, UNKNOWN, Cells, RangedCells
@@ -160,11 +162,13 @@ class Gathering:
         self.gather(context, rows, [links])
         for row, cause in links.failures.items():
             column.fail(row, cause)
-        paths = {
-            row: self._files.resolve_link(int(self._file_of[row]), link)
-            for row in rows.tolist()
-            if (link := links.get_bytes(row)) and b"\0" not in link
-        }
+        paths = {}
+        for row in rows.tolist():
+            if link := os.fsdecode(links.get_bytes(row) or b""):
+                try:
+                    paths[row] = self._files.resolve_link(int(self._file_of[row]), link)
+                except BadSampleError as error:
+                    column.fail(row, _describe_link(link, error))
         if paths:
             rows, index = np.array(list(paths)), index_files(list(paths.values()), None, None)
             read = read_rows(context.workers.read_files, context, index, np.arange(len(rows)))
@@ -172,4 +176,8 @@ class Gathering:
             column.owners.append(owner)
             column.table[rows, 0], column.table[rows, 1] = as_int64(addresses), as_int64(sizes)
             for number, cause in failures.items():
-                column.fail(rows[number], f"it has only the path {index.path(number)!r}: {cause}")
+                column.fail(rows[number], _describe_link(index.path(number), cause))
+
+
+def _describe_link(path: str, cause: object) -> str:
+    return f"it has only the path {hide_credentials(path)!r}: {cause}"

@@ -78,10 +78,10 @@ class ParquetSource:
         self._file_starts = layout.starts[layout.files.searchsorted(np.arange(len(files.paths)))]
         self.contents = f"parquet:{zlib.crc32(files.digests.data):08x}"
         self._windows: dict[int, Window] = {}  # by process
-        self._has_warned = False
+        self._has_warned = self._has_fetched = False
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_windows": {}, "_announced": deque(maxlen=_LOOKAHEAD)}
+        return vars(self) | {"_windows": {}, "_announced": deque(maxlen=_LOOKAHEAD), "_has_fetched": False}
 
     def __len__(self) -> int:
         return int(self._layout.starts[-1])
@@ -142,7 +142,8 @@ class ParquetSource:
         start = partial(Gathering, self._files, self._layout, window)
         if self.remote and any(BY_RANGE in ways for ways in self._layout.ways.values()):
             self._announced.append(samples)
-            window.run_ahead(partial(_find_announced, self._announced, start, columns))
+            if self._has_fetched:  # the first batch would wait behind thousands of requests
+                window.run_ahead(partial(_find_announced, self._announced, start, columns))
         else:
             gathering = start(samples)
             pieces = zip(*(gathering.list_pieces(*column) for column in columns), strict=True)
@@ -238,6 +239,7 @@ class ParquetSource:
                 gathering.gather(context, rows, columns)
             if not gathering.is_stale:
                 break
+        self._has_fetched = True
         return columns
 
     def _make_batch(self, context: BatchContext, column: Gathered) -> Batch:

@@ -26,6 +26,7 @@ from tests.support.parquet_files import (
 )
 from tests.support.parquet_files import run_numbers as run
 from tests.support.records import read_all
+from tests.support.stores import WebServer
 
 
 def read(paths, *columns, **arguments):
@@ -115,20 +116,33 @@ def test_an_image_without_boxes_keeps_their_width(tmp_path):
 @pytest.mark.parametrize("options", [PLAIN, {}])
 def test_a_cell_with_only_a_path_gives_that_file(tmp_path, monkeypatch, options):
     (tmp_path / "data").mkdir()
-    for name in "data/near", "absolute", "working":
+    for name in "data/near.jpg", "absolute.PNG", "working.wav":
         (tmp_path / name).write_text(name)
     monkeypatch.chdir(tmp_path)
-    cells = [{"path": path} for path in ("near", str(tmp_path / "absolute"), "working", "gone", None)]
-    table = pa.table({"image": pa.array([*cells, {"bytes": b"own", "path": "near"}], IMAGE)})
+    cells = [{"path": path} for path in ("near.jpg", str(tmp_path / "absolute.PNG"), "working.wav", "gone.jpg", None)]
+    table = pa.table({"image": pa.array([*cells, {"bytes": b"own", "path": "near.jpg"}], IMAGE)})
     found = read(write(tmp_path / "data/a.parquet", table, **options), "image")
-    assert found[:3] + found[4:] == [
-        [b"data/near"],
-        [b"absolute"],
-        [b"working"],
-        "column 'image': it is null",
-        [b"own"],
-    ]
-    assert f"only the path '{tmp_path}/data/gone': the file cannot be read" in found[3]
+    assert found[:3] == [[b"data/near.jpg"], [b"absolute.PNG"], [b"working.wav"]]
+    assert f"only the path '{tmp_path}/data/gone.jpg': the file cannot be read" in found[3]
+    assert found[4:] == ["column 'image': it is null", [b"own"]]
+
+
+def test_a_path_leads_neither_to_another_store_nor_to_other_kinds_of_file(tmp_path):
+    for name in "a.jpg", "secret":
+        (tmp_path / name).write_text(name)
+    with WebServer(tmp_path) as own, WebServer(tmp_path) as other:
+        links = ["a.jpg", f"{own.url}/a.jpg", f"{tmp_path}/a.jpg", f"{other.url}/a.jpg", "secret", "secret\0.jpg"]
+        path = write(tmp_path / "a.parquet", pa.table({"image": pa.array([{"path": link} for link in links], IMAGE)}))
+        for location, followed in (path, [0, 2]), (f"{own.url}/a.parquet", [0, 1]):
+            found = read(location, "image")
+            assert [row for row, cell in enumerate(found) if "may only name" not in cell] == followed
+            assert [found[row] for row in followed] == [[b"a.jpg"]] * 2
+        assert not other.requests
+
+
+def test_a_users_own_dictionary_is_not_taken_for_damage(tmp_path):
+    table = pa.table({"c": pa.DictionaryArray.from_arrays([2, 1], [b"unused", b"a", b"b"])})
+    assert read(write(tmp_path / "a.parquet", table, store_schema=False), "c") == [[b"b"], [b"a"]]
 
 
 def test_files_may_differ_in_layout_and_width_or_be_empty(tmp_path):
@@ -164,6 +178,8 @@ def test_mistakes_are_told_when_the_pipeline_is_built(tmp_path):
     ]:
         with pytest.raises(kind, match=words):
             make_pipeline([tmp_path / f"{name}.parquet" for name in names.split()], 1)
+    with pytest.raises(ValueError, match="columns is empty"):
+        read(good)
 
 
 def test_resuming_warns_of_a_file_that_has_changed(tmp_path):

@@ -16,6 +16,8 @@ from tests.support.reader_files import overwrite
 COUNT, GROUP, SIZE, WINDOW, BATCH = 400, 10, 1000, 70_000, 10
 STEPS = COUNT // BATCH
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module", params=["groups", "one group"])
 def path(request, tmp_path_factory):

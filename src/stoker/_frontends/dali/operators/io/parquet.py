@@ -12,7 +12,7 @@ from stoker._runtime.workers.threads import Threads
 
 @operator(
     "readers.parquet",
-    outputs=lambda arguments: len(arguments["columns"]),
+    outputs=lambda arguments: len(arguments["columns"]) or 1,  # without an output, nothing would say why
     hosted=True,
     is_source=True,
     random=True,
