@@ -13,6 +13,8 @@ from tests.support.seek_index import make_group, use_index
 os.environ["JAX_NUM_CPU_DEVICES"] = "4"
 # torch and Ray look up names, such as their peers'. Only the hosts file may answer, never a name server.
 os.environ["RES_OPTIONS"] = "attempts:0"
+# Ray reads it when any test first imports it. Without it, Ray seeks its own address by a route to the internet.
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 # These libraries would ask their servers for news.
 os.environ.update(HF_HUB_OFFLINE="1", LIGHTLY_DID_VERSION_CHECK="True", NO_ALBUMENTATIONS_UPDATE="1")
 # Tests count the seek index's hits, so neither they nor their programs may find the entries of other processes.
