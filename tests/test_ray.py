@@ -339,6 +339,8 @@ def test_what_cannot_be_distributed_is_refused(distribute):
         (TypeError, "not stoker's", torch.utils.data.DataLoader([1]), {}),
         (TypeError, "IterableDataset keeps its own place", DataLoader(torch.utils.data.ChainDataset([])), {}),
         (ValueError, "one batch at a time", DataLoader([1]), {"max_concurrency": 2}),
+        (ValueError, "cpus", DataLoader([1]), {"cpus": 2}),
+        (TypeError, "num_cpus", DataLoader([1]), {"num_cpus": "2"}),
     ]:
         with pytest.raises(error, match=message):
             distribute(loader, 1, actor_options=options)

@@ -9,6 +9,7 @@ import ray
 from stoker._core.callers import annotate_call, warn_user
 from stoker._frontends.dali.pipeline.pipeline import Pipeline
 from stoker._frontends.dali.plugin.ray.driver import distribute_pipeline
+from stoker._runtime.actors.actor import Actor
 from stoker._runtime.actors.pool import require_connection
 from stoker._runtime.options import Count, check
 
@@ -23,8 +24,9 @@ def _is_loader(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("torch.utils.data"), "DataLoader", ()))
 
 
-def _check_room(count: int, options: Mapping[str, Any]) -> None:
+def _check_options(count: int, options: Mapping[str, Any]) -> None:
     require_connection()
+    ray.remote(Actor).options(**options)  # Ray checks them now, although the actors start later
     if (needed := count * (options["num_cpus"] or 0)) > (present := ray.cluster_resources().get("CPU", 0)):
         warn_user(f"The actors need {needed} CPUs and the Ray cluster has {present:g}, so some wait until it grows")
 
@@ -63,7 +65,7 @@ def distribute(make_pipeline: Any, num_actors: int, *, actor_options: Mapping[st
     if not _is_loader(made):
         made = make_pipeline() if callable(make_pipeline) else None
     if isinstance(made, Pipeline):
-        _check_room(count, options := {"num_cpus": made.num_threads, **(actor_options or {})})
+        _check_options(count, options := {"num_cpus": made.num_threads, **(actor_options or {})})
         return distribute_pipeline(made, make_pipeline, count, options)
     if not _is_loader(made):
         raise TypeError(
@@ -73,5 +75,5 @@ def distribute(make_pipeline: Any, num_actors: int, *, actor_options: Mapping[st
     from stoker._frontends.vision.loading.cluster import distribute_loader
 
     loader = distribute_loader(made, count, options := {"num_cpus": 1, **(actor_options or {})})
-    _check_room(count, options)
+    _check_options(count, options)
     return loader
