@@ -1,5 +1,6 @@
 """Trains on one or two hosts, and goes on where it was if one is lost or comes back. Run this on each:
 
+    export TORCH_DISABLE_SHARE_RDZV_TCP_STORE=1
     torchrun --nnodes 1:2 --max-restarts 3 --rdzv-backend c10d --rdzv-endpoint FIRST_HOST:29400 \\
         train_elastic.py FOLDER CHECKPOINT [loader|pipeline]
 
@@ -19,7 +20,7 @@ from stoker.plugin.pytorch import DALIGenericIterator
 from stoker.samplers import ElasticSampler
 from stoker.transforms import v2
 
-GLOBAL_BATCH_SIZE, SIZE, CLASSES = 4, 32, 30
+GLOBAL_BATCH_SIZE, SIZE, CLASSES = 4, 32, 1000
 
 
 def make_loader(folder, batch_size):
@@ -46,10 +47,11 @@ def save(state, path):
     os.replace(f"{path}.new", path)
 
 
-def train(folder, checkpoint, kind="loader", steps=12):
+def train(folder, checkpoint, kind="loader", epochs=2):
     """Yields each step's number, and this rank's labels and loss."""
     make = make_loader if kind == "loader" else make_iterator
     batches, model, step = make(folder, GLOBAL_BATCH_SIZE // dist.get_world_size()), torch.nn.Linear(3, CLASSES), 0
+    steps = epochs * len(batches)
     if os.path.exists(checkpoint):
         state = torch.load(checkpoint)
         batches.load_state_dict(state["data"])  # rank 0's, from however many ranks there were

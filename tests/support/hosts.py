@@ -11,8 +11,6 @@ import shutil
 import subprocess
 import time
 
-import pytest
-
 ADDRESSES = {"near": "192.0.2.1", "far": "192.0.2.2"}
 PATIENCE = 200  # seconds, for a loaded machine
 
@@ -21,12 +19,11 @@ _BOOT = 'hostname "$0" && mount --bind "$1" /etc/hosts && mount -t tmpfs shm /de
 _LINK = ["ip", "link", "add", "name", "eth0", "type", "veth", "peer", "name"]
 
 
-def _require_namespaces():
+def explain_missing_support():
     if missing := [tool for tool in ("ip", "unshare", "nsenter", "hostname", "mount") if not shutil.which(tool)]:
-        pytest.skip(f"two hosts need {', '.join(missing)} (ip is in Debian's iproute2)")
+        return f"two hosts need {', '.join(missing)} (ip is in Debian's iproute2)"
     trial = subprocess.run([*_UNSHARE, *_LINK, "eth1"], capture_output=True, text=True)
-    if trial.returncode:
-        pytest.skip(f"network namespaces cannot be made, which takes root: {trial.stderr.strip()}")
+    return f"network namespaces cannot be made, which takes root: {trial.stderr.strip()}" if trial.returncode else None
 
 
 class Host:
@@ -44,12 +41,11 @@ class Host:
     def configure(self, *command):
         subprocess.run(["nsenter", f"--target={self.process}", "--net", *command], check=True)
 
-    def start(self, *command, **variables):
+    def start(self, *command):
         """Starts a program on this host. What it prints is shown if the test fails."""
         entry = ["nsenter", f"--target={self.process}", "--net", "--mount", "--uts", f"--wd={self._folder}"]
         entry.append(f"--pid=/proc/{self.process}/ns/pid_for_children")
-        environment = os.environ | {name: str(value) for name, value in variables.items()}
-        self._started.append(subprocess.Popen([*entry, *map(str, command)], env=environment, stdin=subprocess.DEVNULL))
+        self._started.append(subprocess.Popen([*entry, *map(str, command)], stdin=subprocess.DEVNULL))
         return self._started[-1]
 
     def _power_off(self):
@@ -66,7 +62,6 @@ class Host:
 @contextlib.contextmanager
 def two_hosts(folder):
     """They share the file system, and their programs start in `folder`."""
-    _require_namespaces()
     names = {"localhost": "127.0.0.1"} | ADDRESSES
     (folder / "hosts").write_text("".join(f"{address} {name}\n" for name, address in names.items()))
     with contextlib.ExitStack() as stack:
@@ -79,10 +74,10 @@ def two_hosts(folder):
         yield near, far
 
 
-def wait_for(path, process=None):
+def wait_for(path, *processes):
     """Until the file exists, which is how a test and the programs on its hosts tell each other to go on."""
     deadline = time.monotonic() + PATIENCE
     while not os.path.exists(path):
-        assert process is None or process.poll() is None, f"the program has ended before it made {path}"
+        assert all(process.poll() is None for process in processes), f"a program has ended before {path} appeared"
         assert time.monotonic() < deadline, f"{path} has not appeared"
-        time.sleep(0.02)
+        time.sleep(0.05)

@@ -12,5 +12,6 @@ def isolate_ray(home):
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or Ray seeks the machine's address by a route to the internet
         "RAY_enable_worker_prestart": "0",
+        "RAY_memory_monitor_refresh_ms": "0",  # or Ray kills actors when other tests fill the memory
         "RAY_worker_niceness": "0",  # or actors starve on a loaded machine
     }
