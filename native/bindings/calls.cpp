@@ -2,14 +2,27 @@
 
 #include <nanobind/nanobind.h>
 
+#include <chrono>
 #include <cstdint>
+#include <exception>
 #include <span>
+#include <thread>
 #include <vector>
 
 #include "bindings/calls.h"
 
 namespace stoker::bindings {
 namespace {
+
+nb::object call(nb::handle function, std::span<PyObject*> arguments) {
+  try {
+    return nb::steal(PyObject_Vectorcall(function.ptr(), arguments.data(), arguments.size(), nullptr));
+  } catch (...) {
+    if (std::current_exception()) throw;
+    // Before 3.14, Python ends a daemon thread at exit by unwinding it, which crashes nanobind. Later ones wait too.
+    while (true) std::this_thread::sleep_for(std::chrono::hours(1));
+  }
+}
 
 void run_calls(const nb::tuple& functions, const nb::bytes& encoded, const nb::list& values) {
   std::span code(static_cast<const int32_t*>(encoded.data()), encoded.size() / sizeof(int32_t));
@@ -24,7 +37,7 @@ void run_calls(const nb::tuple& functions, const nb::bytes& encoded, const nb::l
     // The references are borrowed: no function can reach the list.
     arguments.resize(take(code.size()));
     for (PyObject*& argument : arguments) argument = PyList_GET_ITEM(values.ptr(), take(slots));
-    nb::object result = nb::steal(PyObject_Vectorcall(function.ptr(), arguments.data(), arguments.size(), nullptr));
+    nb::object result = call(function, arguments);
     if (!result) throw nb::python_error();
     const bool is_several = take(2);
     if (const size_t slot = take(slots + is_several); !is_several) {

@@ -103,3 +103,26 @@ from stoker._runtime.workers.threads import Threads
 (pool := Threads(1, "idle")).submit(int).result()
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "1\n"
+
+
+def test_a_thread_that_is_still_planning_at_the_end_does_not_crash_the_process():
+    script = """
+import array, threading, time
+from stoker import _native
+
+def plan():
+    started.set()
+    while True:
+        time.sleep(0.001)
+
+class Slow:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.2)
+
+started, time.slow = threading.Event(), Slow()
+schedule = (plan,), array.array("i", [0, 0, 0]).tobytes(), [None]
+threading.Thread(target=_native.run_calls, args=schedule, name="stoker-planner", daemon=True).start()
+started.wait()
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert (result.returncode, result.stderr) == (0, "")
