@@ -17,10 +17,10 @@ def hide_credentials(text: str) -> str:
 
 
 def escape_controls(text: str) -> str:
-    """Spells out what could move the cursor, reorder a line or fail to be encoded, since a file's name may hold it.
+    """Makes text that holds a file's name or a URL safe to show. Doing so twice changes nothing more.
 
-    Letters and spaces of every script stay. Escaping twice changes nothing more. Since messages pass through here,
-    it also hides the credentials in URLs.
+    It hides credentials, and spells out what could move the cursor, reorder a line or fail to be encoded. Letters and
+    spaces of every script stay.
     """
     text = hide_credentials(text)
     return text if text.isprintable() else "".join(map(_escape_character, text))

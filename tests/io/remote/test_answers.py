@@ -14,26 +14,7 @@ from stoker._io.remote import faults
 from stoker._io.remote.download import download
 from stoker._io.remote.files import RemoteFile
 from tests.support import stores
-from tests.support.answers import CONTENT, cut, get, hang_up, reply, s3_error, send, stall
-
-SIZE = len(CONTENT)
-OTHER = CONTENT[::-1]
-SPOILT_RANGES = {
-    "another range": reply(206, CONTENT[200:300], Content_Range=f"bytes 200-299/{SIZE}"),
-    "a longer range": reply(206, CONTENT[100:300], Content_Range=f"bytes 100-299/{SIZE}"),
-    "a shorter range": reply(206, CONTENT[100:150], Content_Range=f"bytes 100-149/{SIZE}"),
-    "a short body": reply(206, OTHER[:50], Content_Range=f"bytes 100-199/{SIZE}", ETag='"1"'),
-    "a long body": reply(206, CONTENT[:200], Content_Range=f"bytes 100-199/{SIZE}"),
-    "no range": reply(206, CONTENT[:100]),
-    "the file's start": reply(200, CONTENT[:100]),
-    "the whole file": reply(200, CONTENT),
-    "compressed": reply(206, OTHER[:100], Content_Range=f"bytes 100-199/{SIZE}", Content_Encoding="gzip"),
-    "cut": cut(send(), 30),
-    "cut, with no length": cut(send(Content_Length=None), 30),
-    "a false 416": reply(416, Content_Range=f"bytes */{SIZE}"),
-    "a cut head": lambda handler: handler.wfile.write(b"HTTP/1.1 404 Not") and hang_up(handler),
-    "429": reply(429),
-}
+from tests.support.answers import CONTENT, OTHER, SIZE, SPOILT_RANGES, cut, get, hang_up, reply, s3_error, send, stall
 
 
 @pytest.mark.parametrize("fault", SPOILT_RANGES)
@@ -148,6 +129,12 @@ def test_a_document_that_is_replaced_midway_is_refused(server):
             pass
 
 
+def test_a_document_comes_from_mirrors_whose_versions_differ(server):
+    server.answer_with(*(send(ETag=f'"{mirror}"') for mirror in range(4)))
+    with open_binary(f"{server.url}/a") as file:
+        assert b"".join(iter(lambda: file.read(1000), b"")) == CONTENT
+
+
 def test_time_outs_count_silence(server, monkeypatch):
     def trickle(handler):
         handler.answer(200, Content_Length=14)
@@ -173,6 +160,7 @@ def test_retry_after_lengthens_the_pause(server, monkeypatch, value, least):
     "answer",
     [
         reply(200, CONTENT),
+        reply(203, CONTENT),
         reply(200, gzip.compress(CONTENT), Content_Encoding="gzip"),
         reply(200, zlib.compress(CONTENT), Content_Encoding="deflate"),
         send(gzip.compress(CONTENT), Content_Encoding="gzip"),

@@ -9,10 +9,11 @@ import pytest
 from stoker._io.opening import open_binary
 from stoker._io.remote.files import RemoteFile, list_entries
 from tests.support import stores
-from tests.support.answers import CONTENT, cut, get, reply, s3_error, send
+from tests.support.answers import CONTENT, SPOILT_RANGES, cut, get, reply, s3_error, send
 from tests.support.parity import require
 
 
+@pytest.mark.slow
 def test_an_ssl_context_is_served_with_a_warning(configuration, certificate, tmp_path):
     configuration["https"] = {"ssl": ssl.create_default_context(cafile=certificate)}
     with stores.WebServer(tmp_path, certificate) as server:
@@ -25,6 +26,7 @@ def test_an_ssl_context_is_served_with_a_warning(configuration, certificate, tmp
         assert open_binary(f"{server.url}/a").read() == CONTENT
 
 
+@pytest.mark.slow
 def test_an_older_signature_is_served_with_a_warning(server, configuration):
     configuration["s3"] = {"config_kwargs": {"signature_version": "s3"}}
     seen = server.answer_with(send())
@@ -37,6 +39,7 @@ def test_an_older_signature_is_served_with_a_warning(server, configuration):
             RemoteFile("s3://bucket/a")
 
 
+@pytest.mark.slow
 def test_an_access_point_by_its_arn(server, configuration):
     configuration["s3"] = {"endpoint_url": "http://store.invalid", "config_kwargs": {"proxies": {"http": server.url}}}
     seen = server.answer_with(send())
@@ -56,6 +59,19 @@ def test_a_call_that_hangs_is_given_up(monkeypatch):
     released.set()
 
 
+def test_credentials_that_azure_rejects_are_no_bad_sample(monkeypatch):
+    def refuse(*given, **more):
+        raise type("ClientAuthenticationError", (Exception,), {"status_code": 403, "error_code": code})
+
+    monkeypatch.setattr(type(require("fsspec").filesystem("memory")), "cat_file", refuse)
+    code = "AuthorizationPermissionMismatch"
+    assert isinstance(get("memory://stoker-test/x"), PermissionError)
+    code = "AuthenticationFailed"
+    with pytest.raises(ConnectionError, match="ClientAuthenticationError"):
+        get("memory://stoker-test/x")
+
+
+@pytest.mark.slow
 def test_the_hugging_face_hub(server, configuration, monkeypatch):
     def answer(handler):
         path = handler.path.partition("?")[0]
@@ -81,8 +97,9 @@ def test_the_hugging_face_hub(server, configuration, monkeypatch):
     seen.clear()
     assert get(f"{folder}/a", 10, 20) == CONTENT[10:20]
     assert [headers["Range"] for _, _, headers in seen] == ["bytes=10-19"]
-    faults += [reply(206, CONTENT[:3])]
-    assert get(f"{folder}/a", 10, 20) == CONTENT[10:20]
+    for fault in ("another range", "a short body", "no range", "the file's start", "the whole file", "a false 416"):
+        faults += [SPOILT_RANGES[fault]]
+        assert (get(f"{folder}/a", 100, 200), faults) == (CONTENT[100:200], []), fault
     faults += [cut(send(), 5)] * 2
     assert get(f"{folder}/b") == CONTENT
     assert isinstance(get(f"{folder}/c"), FileNotFoundError)

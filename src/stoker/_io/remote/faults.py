@@ -136,16 +136,17 @@ def get_status(error: BaseException) -> int:
     return next((status for status in found if isinstance(status, int)), 0)
 
 
-def get_s3_code(error: BaseException) -> str | None:
+def get_code(error: BaseException) -> str | None:
+    """S3's or Azure's word for the error in a library's exception."""
     response = getattr(error, "response", None)
-    return response.get("Error", {}).get("Code") if isinstance(response, dict) else None
+    return response.get("Error", {}).get("Code") if isinstance(response, dict) else getattr(error, "error_code", None)
 
 
 def to_attempt_error(error: BaseException) -> AttemptError:
     """For what a vendor's library has raised."""
     origin = unwrap(error)
     if (status := get_status(origin)) >= 400:
-        may_pass = is_transient_status(status) or get_s3_code(origin) == "RequestTimeout"
+        may_pass = is_transient_status(status) or get_code(origin) == "RequestTimeout"
     else:
         names = {kind.__name__ for kind in type(origin).__mro__}
         may_pass = bool(names & _NETWORK_ERRORS or find_shortage(error)) and "CERTIFICATE_VERIFY" not in str(origin)

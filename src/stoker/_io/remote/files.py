@@ -1,6 +1,7 @@
 """Remote files and folders, for making indexes. Each call waits for its answer."""
 
 import io
+import zlib
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
@@ -107,11 +108,21 @@ class RemoteDocument(RemoteFile):
     """A list, an index or the like, which is read from its start. So a server that ignores ranges will do."""
 
     _is_loose = True
+    _checksum = 0  # of all that has been read
+
+    def readinto(self, buffer: Any) -> int:
+        count = super().readinto(buffer)
+        self._checksum = zlib.crc32(memoryview(buffer)[:count], self._checksum)
+        return count
 
     def _fetch(self, start: int, end: int, stop: int) -> Content:
         content = super()._fetch(start, end, stop)
         size = self.size if content.status.size is None else content.status.size
         if start and (size != self.size or self.served_version not in (0, content.status.digest())):
-            raise make_unreachable_error(self._url, "it was replaced while it was being read")
+            # Mirrors may each have their own version of the same bytes. One answer holds only one file.
+            content = _get_only(fetch([Read(self._url)], self._poll))
+            if zlib.crc32(content.data[:start].data) != self._checksum:
+                raise make_unreachable_error(self._url, "it was replaced while it was being read")
+            size = len(content.data)
         self.size = size
         return content

@@ -18,6 +18,7 @@ import numpy as np
 from stoker._io.locations import is_web_url, quote_web_url
 from stoker._io.remote import faults
 from stoker._io.remote.faults import AttemptError
+from stoker._io.remote.hub import call_checking_ranges
 from stoker._io.remote.store import Content, Read, Status
 from stoker._io.remote.tasks import Task, run
 
@@ -59,7 +60,7 @@ def _translate(error: BaseException, package: str | None) -> OSError | AttemptEr
     """The error that a local file would raise for this fault, or else that of the attempt."""
     origin = faults.unwrap(error)
     status = faults.get_status(origin)
-    if faults.find_shortage(error) or status == 401 or faults.get_s3_code(origin) in faults.BAD_CREDENTIALS:
+    if faults.find_shortage(error) or status == 401 or faults.get_code(origin) in faults.BAD_CREDENTIALS:
         return faults.to_attempt_error(error)
     number = faults.ERRNO_OF_STATUS.get(status)
     if package == "gcsfs" and type(origin) is OSError and origin.errno is None and origin.__context__ is None:
@@ -109,6 +110,7 @@ class FsspecStore:
         options = _choose_options(kind, package, limits)
         self._package, self._limits, self._open = package, limits, partial(kind, **options)
         self._file_system, self._opened = self._open(), time.monotonic()
+        self._is_hub = kind.__module__.startswith("huggingface_hub.")
         self._counts_silence = "config_kwargs" in options or "client_kwargs" in options
         self._slots = asyncio.Semaphore(limits.requests if kind.async_impl else min(limits.requests, _MAX_THREADS))
         # fsspec's plain `cat_file` opens a file that would read megabytes ahead.
@@ -127,7 +129,8 @@ class FsspecStore:
                 async with asyncio.timeout(None if self._counts_silence else seconds) as limit:
                     if self._file_system.async_impl:
                         return await getattr(self._file_system, f"_{method}")(path, **arguments)
-                    return await _call_in_thread(partial(getattr(self._file_system, method), path, **arguments))
+                    call = partial(getattr(self._file_system, method), path, **arguments)
+                    return await _call_in_thread(partial(call_checking_ranges, call) if self._is_hub else call)
             except TimeoutError:
                 raise ConnectionError(
                     f"no answer within {seconds if limit.expired() else self._limits.seconds:g} s"
@@ -170,7 +173,7 @@ class FsspecStore:
                 or faults.get_status(cause) == 416
             ):
                 raise
-            data, failure = b"", error
+            data, failure = b"", AttemptError(str(error))
         else:
             failure = AttemptError(f"the answer has {len(data)} bytes")
         content = np.frombuffer(data, np.uint8)
@@ -209,7 +212,6 @@ class FsspecStore:
             if isinstance(entry, dict) and entry["name"].startswith(prefix):
                 name = entry["name"][len(prefix) :].removeprefix("./").removesuffix("/")
                 if not is_web or not {"?", "#"} & set(name):
-                    found[unquote(name, errors="surrogateescape") if is_web else name, entry["type"] == "directory"] = (
-                        None
-                    )
+                    name = unquote(name, errors="surrogateescape") if is_web else name
+                    found[name, entry["type"] == "directory"] = None
         return iter(found)

@@ -95,6 +95,8 @@ class CurlStore:
             # A head that was cut may lack any header, and the cause of a refusal is in the body.
             if answer.error or not (len(answer.body) or answer.head.endswith((b"\n\r\n", b"\n\n"))):
                 raise _explain_failure(answer)
+            if answer.status == 203:  # what a proxy may make of 200
+                answer.status = 200
             if answer.status in (200, 206, 416) and not (answer.failure and answer.failure[0] == pycurl.E_WRITE_ERROR):
                 return answer
             if answer.failure and answer.failure[0] != pycurl.E_FILESIZE_EXCEEDED:
