@@ -6,6 +6,7 @@ machines, so the server gets half of the cores to itself.
 
 import argparse
 import asyncio
+import io
 import itertools
 import multiprocessing
 import os
@@ -16,6 +17,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import pycurl
 import s3fs
 from workloads import WORKLOADS
 
@@ -111,6 +113,27 @@ def run_fetching(count, options):
         yield len(urls) - len(download(urls, len(urls), lambda: None).failures)
 
 
+def run_libcurl(count, options):
+    """The floor for `run_fetching`: libcurl with its own signing, and no check but of the status."""
+    numbers, multi = itertools.cycle(range(count)), pycurl.CurlMulti()
+    bodies = {pycurl.Curl(): io.BytesIO() for _ in range(options.batch_size)}
+    for curl, body in bodies.items():
+        curl.setopt(pycurl.AWS_SIGV4, "aws:amz:us-east-1:s3")
+        curl.setopt(pycurl.USERPWD, f"{os.environ['AWS_ACCESS_KEY_ID']}:{os.environ['AWS_SECRET_ACCESS_KEY']}")
+        curl.setopt(pycurl.BUFFERSIZE, 1 << 18)
+        curl.setopt(pycurl.WRITEFUNCTION, body.write)
+    while True:
+        for curl, body in bodies.items():
+            body.seek(0)
+            curl.setopt(pycurl.URL, f"{os.environ['AWS_ENDPOINT_URL']}/data/loose/0/{next(numbers)}.jpg")
+            multi.add_handle(curl)
+        while multi.perform()[1]:
+            multi.select(1)
+        for curl in bodies:
+            multi.remove_handle(curl)
+        yield sum(curl.getinfo(pycurl.RESPONSE_CODE) == 200 for curl in bodies)
+
+
 def rate(batches, seconds):
     """Images a second, and this process's processor time for each, in ms."""
     for _ in range(10):
@@ -157,14 +180,16 @@ def main():
 
         if "fetching" in options.cases:
             os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{port}"
-            rounds = [rate(run_fetching(len(photos), options), options.seconds) for _ in range(options.rounds)]
-            speeds, costs = zip(*rounds, strict=True)
+            clients = {"stoker": run_fetching, "libcurl alone": run_libcurl}
+            rounds = [
+                [rate(run(len(photos), options), options.seconds) for run in clients.values()]
+                for _ in range(options.rounds)
+            ]
             size = statistics.mean(photo.stat().st_size for photo in photos) / 1000
-            spread = f"{min(costs):.3f} to {max(costs):.3f}"
-            print(f"fetching {size:.0f} kB: {statistics.median(costs):.3f} ms of processor each ({spread})")
-            print(
-                f"  {statistics.median(speeds):.0f} images/s. A workload that is faster from a folder waits for MinIO"
-            )
+            print(f"fetching {size:.0f} kB. A workload that is faster than this from a folder waits for MinIO")
+            for name, results in zip(clients, zip(*rounds, strict=True), strict=True):
+                speed, cost = map(statistics.median, zip(*results, strict=True))
+                print(f"  {name:<16} {speed:6.0f} images/s  {cost:.3f} ms of processor each")
 
         os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{delayed}"
         print(f"{options.workload}, {len(photos)} JPEGs, {len(ours)} thread(s), {options.delay:g} ms added")
