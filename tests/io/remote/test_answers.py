@@ -72,9 +72,16 @@ def test_a_false_end_neither_shortens_a_list_nor_truncates_a_record(server, faul
     assert RemoteFile(f"{server.url}/a").at(10, 90).tobytes() == CONTENT[10:100]
 
 
-def test_a_file_that_is_cut_twice_at_one_place(server):
-    server.answer_with(spoil_twice(EARLY_ENDS["no length"], reply(200, CONTENT)))
+@pytest.mark.parametrize(("length", "encoding"), [(30, None), (0, None), (30, "gzip"), (0, "gzip")])
+def test_a_file_that_is_cut_twice_at_one_place(server, length, encoding):
+    fault = cut(reply(200, gzip.compress(CONTENT), Content_Length=None, Content_Encoding=encoding), length)
+    server.answer_with(spoil_twice(fault, reply(200, CONTENT)))
     assert get(f"{server.url}/a") == CONTENT
+
+
+def test_a_false_416_makes_no_file_empty_where_head_is_refused(server):
+    server.answer_with(reply(405), reply(416), reply(416), send())
+    assert RemoteFile(f"{server.url}/a").size == SIZE
 
 
 def alter(answer, change):
@@ -135,6 +142,7 @@ def test_a_document_comes_from_mirrors_whose_versions_differ(server):
         assert b"".join(iter(lambda: file.read(1000), b"")) == CONTENT
 
 
+@pytest.mark.slow
 def test_time_outs_count_silence(server, monkeypatch):
     def trickle(handler):
         handler.answer(200, Content_Length=14)
@@ -187,7 +195,7 @@ def test_brotli_is_left_to_libcurl(server):
 def test_an_empty_file(server):
     server.answer_with(send(b""))
     assert (get(f"{server.url}/a"), open_binary(f"{server.url}/a").read()) == (b"", b"")
-    server.answer_with(cut(send(b"", Content_Length=None), 0), reply(416))
+    server.answer_with(cut(reply(200, Content_Length=None), 0))
     assert get(f"{server.url}/a") == b""
 
 

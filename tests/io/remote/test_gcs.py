@@ -10,6 +10,8 @@ from stoker._io.remote.registry import get_store
 from tests.support.answers import CONTENT, get, reply, send
 from tests.support.parity import require
 
+pytestmark = pytest.mark.slow  # importing gcsfs takes a second
+
 URL = "gs://data/a"
 
 

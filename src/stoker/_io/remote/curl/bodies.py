@@ -118,6 +118,7 @@ class Body:
 
     def confirm_end(self, answer: Transfer, end: int, size: int | None) -> None:
         """`size` is what the server says when it is asked for that alone."""
+        size = self._read.size if size is None else size
         if size == end:
             self._unframed = end
         elif size is not None and size > end:
@@ -178,6 +179,10 @@ class Body:
         if answer.failure:
             raise AttemptError(answer.failure[1])
         longest, length = self._unframed, len(answer.body)
+        if self._decodes and get_encoding(answer) in _UNPACKED_HERE and not self.needs_decoder:
+            if not length and not _is_framed(answer):
+                raise AttemptError("the answer ends after 0 bytes")
+            return self._finish(answer, None)  # it does not unpack if it was cut
         if _is_framed(answer) or length == longest:
             return self._finish(answer, None)
         self._unframed = max(length, longest or 0)

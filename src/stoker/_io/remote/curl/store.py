@@ -143,9 +143,8 @@ class CurlStore:
             raise
 
     def _read_status(self, answer: Transfer) -> Status:
-        size = parse_range(answer)[2]
-        size = 0 if size is None and answer.status == 416 else size
-        return Status(None if self._service.decodes and is_stored_encoded(answer) else size, get_version(answer))
+        is_unpacked = self._service.decodes and is_stored_encoded(answer)
+        return Status(None if is_unpacked else parse_range(answer)[2], get_version(answer))
 
     def _probe(self, url: str, locate: Callable[[], Address]) -> Task[Status]:
         """Asks for one byte if HEAD fails: its answer has no body to say why, and some servers refuse it."""
@@ -162,7 +161,12 @@ class CurlStore:
         attempt = 0
         while True:
             try:
-                return self._read_status((yield from self._ask(locate, "0-0", _MAX_PROBE_BYTES)))
+                answer = yield from self._ask(locate, "0-0", _MAX_PROBE_BYTES)
+                if answer.status == 416:  # the file should be empty
+                    answer = yield from self._ask(locate, None, _MAX_PROBE_BYTES)
+                if answer.status != 416:
+                    return self._read_status(answer)
+                raise AttemptError("status 416, though no range was asked for")
             except AttemptError as error:
                 attempt += 1
                 pause = faults.choose_pause(url, error, attempt, limits)
