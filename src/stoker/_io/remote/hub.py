@@ -29,7 +29,7 @@ def call_checking_ranges(function: Callable[[], T]) -> T:
     """Call it in a thread of stoker's own. The program shares the session, and its requests are left alone."""
     from huggingface_hub import get_session
 
-    session = get_session()
+    session: Any = get_session()
     hooks = (getattr(session, "event_hooks", None) or session.hooks)["response"]  # of httpx, or before 1.0 of requests
     if _check_answer not in hooks:
         hooks.append(_check_answer)
