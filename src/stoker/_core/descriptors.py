@@ -1,12 +1,21 @@
-"""Hands file descriptors to a process that is being spawned, or started by a fork server."""
+"""Makes files in memory, and hands descriptors to a process that is being spawned, or started by a fork server."""
 
 import os
 import sys
+import tempfile
 import weakref
 from typing import Any
 
 # For each start of a process. An object may be pickled in several copies, and `spawn` refuses a descriptor twice.
 _handles: "weakref.WeakKeyDictionary[Any, dict[int, Any]]" = weakref.WeakKeyDictionary()
+
+
+def create_anonymous_file(label: str = "stoker") -> int:
+    """Creates a file without a name, so that nothing is left behind and the size of /dev/shm does not limit it."""
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create(label)
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
 
 
 def hand_over(descriptor: int) -> Any:

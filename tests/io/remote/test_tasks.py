@@ -20,3 +20,17 @@ def test_a_failure_closes_the_tasks_that_wait():
     with pytest.raises(ConnectionError):
         run_all(tasks)
     assert closed
+
+
+def test_a_pause_that_ends_just_as_the_wait_begins_does_not_hang():
+    class Failing:
+        def start(self, report):
+            report(self, False)
+
+    def retry():
+        for attempt in range(3000):
+            yield Failing()
+            yield 1e-7 * (attempt % 200)
+        return "done"
+
+    assert run_all([retry()]) == ["done"]

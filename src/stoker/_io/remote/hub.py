@@ -29,8 +29,8 @@ def call_checking_ranges(function: Callable[[], T]) -> T:
     """Call it in a thread of stoker's own. The program shares the session, and its requests are left alone."""
     from huggingface_hub import get_session
 
-    session: Any = get_session()
-    hooks = (getattr(session, "event_hooks", None) or session.hooks)["response"]  # of httpx, or before 1.0 of requests
+    session = get_session()  # httpx's, or before 1.0 that of requests
+    hooks = getattr(session, "event_hooks" if hasattr(session, "event_hooks") else "hooks")["response"]
     if _check_answer not in hooks:
         hooks.append(_check_answer)
     _this_thread.is_checked = True

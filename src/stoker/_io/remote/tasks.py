@@ -8,10 +8,9 @@ import heapq
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from contextlib import suppress
-from queue import Empty, SimpleQueue
 from typing import Any, Protocol, TypeVar
 
+from stoker._core.doorbell import Doorbell
 from stoker._io.locations import raise_if_abandoned
 
 T = TypeVar("T")
@@ -36,13 +35,13 @@ class _Run:
         self._running: dict[Operation, int] = {}
         self._ended: deque[Operation] = deque()
         self._paused: list[tuple[float, int]] = []
-        self._alarm: SimpleQueue[None] = SimpleQueue()
+        self._alarm = Doorbell()
 
     def _report(self, operation: Operation, went_well: bool) -> None:
         # Waking the caller for each file would cost a good part of what fetching it does.
         self._ended.append(operation)
         if not went_well or len(self._ended) >= len(self._running):
-            self._alarm.put(None)
+            self._alarm.ring()
 
     def _advance(self, number: int) -> None:
         try:
@@ -63,8 +62,7 @@ class _Run:
             while self._running or self._paused:
                 if not self._ended:
                     pause = self._paused[0][0] - time.monotonic() if self._paused else _POLL_SECONDS
-                    with suppress(Empty):
-                        self._alarm.get(timeout=min(max(pause, 0), _POLL_SECONDS))
+                    self._alarm.wait(min(pause, _POLL_SECONDS))
                     poll()
                     raise_if_abandoned()
                 while self._ended:

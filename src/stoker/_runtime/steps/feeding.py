@@ -1,9 +1,8 @@
 """Holds the batches that were fed to an external source until they are needed."""
 
-import queue
 from collections import deque
-from contextlib import suppress
 
+from stoker._core.doorbell import Doorbell
 from stoker._core.stored import stored_as
 from stoker._runtime.user_code.sources import UserSource
 from stoker._runtime.workers.pool import Fed, SourceBatch
@@ -21,21 +20,20 @@ class FedQueue:
         self._blocks, self._repeats = source.blocking, source.repeat_last
         self._batches: deque[SourceBatch] = deque()
         self._last: SourceBatch | None = None
-        self._arrivals: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._arrival = Doorbell()
 
     def __bool__(self) -> bool:
         return bool(self._batches)
 
     def add(self, batch: SourceBatch) -> None:
         self._batches += [batch]
-        if self._blocks and self._arrivals.empty():
-            self._arrivals.put(None)
+        if self._blocks:
+            self._arrival.ring()
 
     def wait(self) -> bool:
         """Tells whether a batch can be claimed, perhaps the last one again. A blocking source waits for one."""
         while self._blocks and not self._batches and self._last is None:
-            with suppress(queue.Empty):
-                self._arrivals.get(timeout=0.05)
+            self._arrival.wait(0.05)
         return bool(self._batches) or self._last is not None
 
     def claim(self, fed: Fed, key: object) -> None:

@@ -7,7 +7,6 @@ import itertools
 import operator
 import os
 import resource
-import tempfile
 import threading
 import time
 import weakref
@@ -18,6 +17,7 @@ import numpy as np
 
 from stoker import _native
 from stoker._core.batch import Array
+from stoker._core.descriptors import create_anonymous_file
 from stoker._core.trouble import is_machine_trouble
 
 # Anything smaller is cheaper to copy than to keep track of.
@@ -40,14 +40,6 @@ class Loan(enum.IntEnum):
     NONE = 0
     HELD = 1
     KEPT = 2  # it may be read for ever
-
-
-def create_anonymous_file(label: str = "stoker") -> int:
-    """Creates a file without a name, so that nothing is left behind and the size of /dev/shm does not limit it."""
-    if hasattr(os, "memfd_create"):
-        return os.memfd_create(label)
-    with tempfile.TemporaryFile() as file:
-        return os.dup(file.fileno())
 
 
 def alias_memory(address: int, size: int, owner: object) -> Array:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._runtime.workers.arena import create_anonymous_file
+from stoker._core.descriptors import create_anonymous_file
 
 _PAUSE = 0.002
 _ABSENT, _DECLINED = -1, -2  # in place of a position

@@ -17,8 +17,8 @@ from typing import Any
 import cloudpickle
 
 from stoker import _native
+from stoker._core.descriptors import create_anonymous_file
 from stoker._runtime.user_code.calls import Call, Raised, WorkerDiedError
-from stoker._runtime.workers.arena import create_anonymous_file
 from stoker._runtime.workers.channel import Channel
 from stoker._runtime.workers.remote_errors import PickledError
 

@@ -3,14 +3,14 @@
 torch's iterator does not survive an interrupt, and a stream cannot be started again from the middle.
 """
 
-import contextlib
 import os
 import threading
 import time
 from collections import deque
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from typing import Any
 
+from stoker._core.doorbell import Doorbell
 from stoker._frontends.vision.loading.losses import DeadEnd
 from stoker._frontends.vision.loading.torch_iterator import WorkerIterator, take_next
 
@@ -18,7 +18,7 @@ _PATIENCE = 1.0  # seconds
 
 
 class StreamReader:
-    """It stays one batch ahead. Its queues only wake the other side, so nothing is lost with one of their items."""
+    """It stays one batch ahead. Each side only wakes the other, so nothing is lost with a missed call."""
 
     def __init__(self, iterator: WorkerIterator, timeout: float) -> None:
         self._iterator, self._timeout = iterator, timeout
@@ -26,7 +26,7 @@ class StreamReader:
         self._failure: str | None = None
         self._dead_end = DeadEnd()
         self._taken, self._wanted, self._has_ended = 0, 1, False
-        self._wake_reader, self._wake_caller = SimpleQueue[None](), SimpleQueue[None]()
+        self._wake_reader, self._wake_caller = SimpleQueue[None](), Doorbell()
         self._thread = threading.Thread(target=self._read, name="stoker-stream", daemon=True)
 
     def start(self) -> None:
@@ -40,8 +40,7 @@ class StreamReader:
                 if count < self._wanted:
                     self._results.append(take_next(iterator)[1])
                     count += 1
-                    if self._wake_caller.empty():
-                        self._wake_caller.put(None)
+                    self._wake_caller.ring()
                 else:
                     self._wake_reader.get()
         except StopIteration:
@@ -51,7 +50,7 @@ class StreamReader:
                 self._failure = str(error) if type(error) is RuntimeError else f"DataLoader: {error!r}"
         finally:
             self._has_ended = True
-            self._wake_caller.put(None)
+            self._wake_caller.ring()
 
     def peek(self) -> Any:
         """The next result. It raises `StopIteration` at the end."""
@@ -61,9 +60,8 @@ class StreamReader:
         while not (self._results or self._has_ended or self._failure):
             if (left := deadline - time.monotonic()) <= 0:
                 raise RuntimeError(f"DataLoader timed out after {self._timeout} seconds")
-            try:
-                self._wake_caller.get(timeout=min(left, _PATIENCE))
-            except Empty:  # the thread waits for ever for the rest of a dead worker's message
+            # The thread waits for ever for the rest of a dead worker's message.
+            if not self._wake_caller.wait(min(left, _PATIENCE)):
                 self._failure = self._failure or self._iterator.describe_failure()
         if self._results:
             self._wanted = self._taken + 2
@@ -84,8 +82,7 @@ class StreamReader:
         self._wake_reader.put(None)
         can_wait = self._iterator.process == os.getpid() and self._thread is not threading.current_thread()
         if can_wait and self._thread.ident is not None:
-            with contextlib.suppress(Empty):
-                while not self._has_ended:
-                    self._wake_caller.get(timeout=_PATIENCE)
+            while not self._has_ended and self._wake_caller.wait(_PATIENCE):
+                pass
         self._results.clear()
         return self._has_ended and self._failure is None

@@ -8,12 +8,12 @@ import ssl
 import urllib.request
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any
 from urllib.parse import urlsplit
 
 import pycurl
 
+from stoker._core.descriptors import create_anonymous_file
 from stoker._io.remote.curl.transfer import Settings
 from stoker._io.remote.faults import Limits
 
@@ -103,9 +103,6 @@ def _join_certificates(*places: tuple[str, int]) -> str:
                 found |= dict.fromkeys(_CERTIFICATE.findall(file.read_bytes()))
     if not found:
         raise ValueError(f"there are no certificates in {[place for place, _ in places]}. Name a file in SSL_CERT_FILE")
-    # Some builds of Python lack memfd_create.
-    with (
-        open(os.memfd_create("stoker-authorities"), "wb") if hasattr(os, "memfd_create") else TemporaryFile() as joined
-    ):
+    with open(descriptor := create_anonymous_file("stoker-authorities"), "wb", closefd=False) as joined:
         joined.write(b"\n".join(found) + b"\n")
-        return f"/proc/self/fd/{os.dup(joined.fileno())}"
+    return f"/proc/self/fd/{descriptor}"
