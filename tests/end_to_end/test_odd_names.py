@@ -9,7 +9,7 @@ import pytest
 
 import stoker
 from stoker import fn
-from stoker._core.display import escape_controls
+from stoker._core.display import make_showable
 from tests.support import images, records
 
 ODD = "猫\x1b[2J\r\nepoch 9\x9b\u202e\u2028"
@@ -18,9 +18,9 @@ SHOWN = "猫\\x1b[2J\\r\\nepoch 9\\x9b\\u202e\\u2028"
 
 def test_ordinary_names_stay_readable():
     ordinary = "猫\u3000café\xa0می\u200cشود 👩\u200d🔬\\1.jpg"
-    assert escape_controls(ordinary) == ordinary
-    assert escape_controls(ordinary + ODD + "\udce9\x7f") == ordinary + SHOWN + "\\udce9\\x7f"
-    assert escape_controls(SHOWN) == SHOWN
+    assert make_showable(ordinary) == ordinary
+    assert make_showable(ordinary + ODD + "\udce9\x7f") == ordinary + SHOWN + "\\udce9\\x7f"
+    assert make_showable(SHOWN) == SHOWN
 
 
 @pytest.fixture

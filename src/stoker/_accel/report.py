@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from stoker._accel.record import Record
-from stoker._core.display import escape_controls
+from stoker._core.display import make_showable
 
 _MAX_ROWS = 20
 _TITLES = {"fused": "Fused", "fallback": "Fell back", "forced": "Forced pixels to be computed"}
@@ -41,4 +41,4 @@ def format_report(record: Record, rank: str | None) -> str:
     lines = ["stoker.accel" if rank is None else f"stoker.accel, rank {rank}"]
     lines += _format_events(record) if record.reports else ()
     lines += _format_checks(record) if record.verifies else ()
-    return "\n".join(map(escape_controls, lines))
+    return "\n".join(map(make_showable, lines))

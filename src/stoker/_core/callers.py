@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import FrameType
 
-from stoker._core.display import escape_controls
+from stoker._core.display import make_showable
 from stoker._core.errors import DataError
 
 PACKAGE_FOLDER = Path(__file__).parents[1]
@@ -36,12 +36,12 @@ def find_user_line() -> str:
 
 
 def warn_user(message: str | Warning, category: type[Warning] = UserWarning) -> None:
-    message = escape_controls(message) if isinstance(message, str) else message
+    message = make_showable(message) if isinstance(message, str) else message
     warnings.warn(message, category, stacklevel=_find_user_frame()[1])
 
 
 def describe_call(operator: str, location: str, problem: object) -> str:
-    return escape_controls(f"{operator}: {problem}" + (f" (called at {location})" if location else ""))
+    return make_showable(f"{operator}: {problem}" + (f" (called at {location})" if location else ""))
 
 
 @contextmanager

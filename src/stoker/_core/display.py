@@ -16,7 +16,7 @@ def hide_credentials(text: str) -> str:
     return _SECRET_PARAMETER.sub(r"\1***", _LOGIN.sub("***@", text)) if "://" in text else text
 
 
-def escape_controls(text: str) -> str:
+def make_showable(text: str) -> str:
     """Makes text that holds a file's name or a URL safe to show. Doing so twice changes nothing more.
 
     It hides credentials, and spells out what could move the cursor, reorder a line or fail to be encoded. Letters and

@@ -1,6 +1,6 @@
 """The exceptions that stoker raises, and its category of warnings."""
 
-from stoker._core.display import escape_controls
+from stoker._core.display import make_showable
 from stoker._core.stored import stored_as
 
 
@@ -23,7 +23,7 @@ class DataError(RuntimeError):
 
     def __str__(self) -> str:
         text = f"{self.source}: {self.cause}" if self.source else str(self.cause)
-        return "\n".join(map(escape_controls, text.split("\n"))) if self._is_traceback else escape_controls(text)
+        return "\n".join(map(make_showable, text.split("\n"))) if self._is_traceback else make_showable(text)
 
 
 class DataWarning(UserWarning):
@@ -40,7 +40,7 @@ class DataWarning(UserWarning):
         self.cause = cause
 
     def __str__(self) -> str:
-        return escape_controls(": ".join(filter(None, (self.source, self.cause))))
+        return make_showable(": ".join(filter(None, (self.source, self.cause))))
 
 
 @stored_as("datasets/unreadable-image-error")

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from stoker._core.display import escape_controls
+from stoker._core.display import make_showable
 from stoker._core.errors import BadSampleError, DataError
 
 T = TypeVar("T")
@@ -83,7 +83,7 @@ def make_machine_error(number: int, path: str, shortage: str = "") -> OSError | 
         error = OSError(number, os.strerror(number), *filter(None, [path]))
     else:
         shortage = shortage or "there is not enough memory to process it"
-        error = MemoryError(f"{escape_controls(path)}: {shortage}" if path else shortage)
+        error = MemoryError(f"{make_showable(path)}: {shortage}" if path else shortage)
     setattr(error, _REPEATS, not isinstance(error, ConnectionError))
     if path:
         setattr(error, _IS_NAMED, True)

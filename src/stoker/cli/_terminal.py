@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
-from stoker._core.display import escape_controls
+from stoker._core.display import make_showable
 
 _SECONDS_BETWEEN_DRAWS = 0.1
 _BAR_WIDTH = 30
@@ -18,7 +18,7 @@ def say(line: str, stream: TextIO | None = None) -> None:
     """Prints one line. A file's name may hold anything, so what could move the cursor or not be encoded is escaped."""
     stream = stream or sys.stdout
     encoding = stream.encoding or "utf-8"
-    print(escape_controls(line).encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    print(make_showable(line).encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 
 
 def format_count(count: int, noun: str) -> str:

@@ -15,7 +15,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker._core.display import escape_controls, hide_credentials
+from stoker._core.display import hide_credentials, make_showable
 from stoker._core.stored import stored_as
 from stoker._core.trouble import is_machine_trouble, raise_if_machine_trouble, retry_briefly
 from stoker._io.listing.file_list import Columns, FileList
@@ -275,7 +275,7 @@ def explain_os_error(error: OSError, subject: str, path: str) -> OSError:
         return NotADirectoryError(f"{subject} names a file where a folder is needed. Check the path.")
     if isinstance(error, PermissionError):
         return PermissionError(f"{subject} cannot be read: permission denied. Give this user read access.")
-    message = escape_controls(f"{subject} cannot be read: {error.strerror or error}.")
+    message = make_showable(f"{subject} cannot be read: {error.strerror or error}.")
     # The number tells a caller that the cause may pass.
     return type(error)(error.errno, message) if error.errno and is_machine_trouble(error) else type(error)(message)
 

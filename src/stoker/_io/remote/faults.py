@@ -8,7 +8,7 @@ import random
 import time
 from typing import NamedTuple
 
-from stoker._core.display import escape_controls, hide_credentials
+from stoker._core.display import hide_credentials, make_showable
 from stoker._core.trouble import raise_if_machine_trouble
 
 ERRNO_OF_STATUS = {401: errno.EACCES, 403: errno.EACCES, 404: errno.ENOENT, 410: errno.ENOENT}
@@ -80,7 +80,7 @@ def choose_pause(url: str, error: AttemptError, attempt: int, limits: Limits) ->
 
 def make_unreachable_error(url: str, cause: str, attempts: int = 1) -> UnreachableError:
     tries = f" in {attempts} attempts" if attempts > 1 else ""
-    return UnreachableError(errno.EIO, escape_controls(f"{url} could not be fetched{tries}: {cause}"))
+    return UnreachableError(errno.EIO, make_showable(f"{url} could not be fetched{tries}: {cause}"))
 
 
 def make_file_error(number: int) -> OSError:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import torch.utils.data
 
-from stoker._core.display import escape_controls
+from stoker._core.display import make_showable
 from stoker._core.stored import stored_as
 from stoker._frontends.vision.datasets.files import IMAGE_FILES, SampleReader
 from stoker._frontends.vision.peer import find_base
@@ -107,7 +107,7 @@ class VisionDataset(find_base("datasets.vision", "VisionDataset"), torch.utils.d
 
     def __repr__(self) -> str:
         lines = [f"Number of datapoints: {len(self)}"]
-        lines += [escape_controls(f"Root location: {self.root}")] if self.root is not None else []
+        lines += [make_showable(f"Root location: {self.root}")] if self.root is not None else []
         lines += self.extra_repr().splitlines()
         lines += [repr(self.transforms)] if getattr(self, "transforms", None) is not None else []
         return ("\n" + " " * self._repr_indent).join([f"Dataset {type(self).__name__}", *lines])

@@ -8,7 +8,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.callers import warn_user
-from stoker._core.display import escape_controls
+from stoker._core.display import make_showable
 from stoker._core.errors import BadSampleError, UnreadableImageError
 from stoker._core.trouble import raise_if_machine_trouble
 from stoker._frontends.vision.enums import SharedEnum
@@ -56,7 +56,7 @@ def _to_mode(mode: _Mode) -> ImageReadMode:
 def _decode_jpeg(file: Jpeg, mode: ImageReadMode) -> Array:
     if mode is _GRAY_ALPHA or mode is _RGB_ALPHA:
         raise RuntimeError(
-            f"{escape_controls(file.name) or 'the input'} is a JPEG, which cannot be decoded in the mode {mode.name}"
+            f"{make_showable(file.name) or 'the input'} is a JPEG, which cannot be decoded in the mode {mode.name}"
         )
     if mode is not _RGB and file.is_cmyk():
         return file.decode_inks() if mode is _UNCHANGED else mix_gray(file.decode("RGB"), 19595, 38470, 16)

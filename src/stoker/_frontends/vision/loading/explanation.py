@@ -15,7 +15,7 @@ from torch.utils.data import (
     WeightedRandomSampler,
 )
 
-from stoker._core.display import escape_controls
+from stoker._core.display import make_showable
 from stoker._frontends.vision.datasets.records.base import RecordDataset
 from stoker._frontends.vision.loading.indices import list_members
 from stoker._frontends.vision.loading.requests import Request
@@ -109,7 +109,7 @@ def _explain_calls(loader: Any, events: Iterable[Event] | None) -> list[str]:
 
 def _explain_records(dataset: Any, *, prefetches: bool) -> list[str]:
     members = [member for member in list_members(dataset) if isinstance(member, RecordDataset)]
-    lines = [*dict.fromkeys(escape_controls(line) for member in members for line in member._explain())]
+    lines = [*dict.fromkeys(make_showable(line) for member in members for line in member._explain())]
     waits = not prefetches and any(member._is_remote and member._blocks is None for member in members)
     return lines + [_WAITING] * waits
 
@@ -125,7 +125,7 @@ def explain_loader(loader: Any) -> str:
     except GraphBreak as reason:
         first = f"The data set is called for each sample, {where}, because {reason}."
         records = _explain_records(loader.dataset, prefetches=False)
-        return "\n".join(map(escape_controls, [first, *records, *_explain_calls(loader, loader._events)]))
+        return "\n".join(map(make_showable, [first, *records, *_explain_calls(loader, loader._events)]))
     first = f"Everything is compiled, and runs on {engine.executor.settings.threads} thread(s)."
     if is_apart := cluster is not None or loader._needs_processes(engine):
         first = f"Everything is compiled, and runs {where}, as does your own code."
