@@ -17,6 +17,8 @@ os.environ["RES_OPTIONS"] = "attempts:0"
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 # These libraries would ask their servers for news.
 os.environ.update(HF_HUB_OFFLINE="1", LIGHTLY_DID_VERSION_CHECK="True", NO_ALBUMENTATIONS_UPDATE="1")
+# gcsfs reads it when any test first imports it. With it on, it would ask Google for each bucket's kind.
+os.environ["GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT"] = "false"
 # Tests count the seek index's hits, so neither they nor their programs may find the entries of other processes.
 os.environ["STOKER_SEEK_INDEX_GROUP"] = make_group()
 use_index(os.environ.get("STOKER_SEEK_INDEX_MIB", ""))

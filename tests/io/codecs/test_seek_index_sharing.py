@@ -129,6 +129,7 @@ def test_who_shares(idle_rank, photos, group, tmp_path, monkeypatch):
         assert (report["peers"], report["problem"]) == (bool(report["hits"]), "")
         return report["hits"]
 
+    monkeypatch.delattr(sys, "ps1", raising=False)  # IPython leaves it behind
     assert count_hits(f"/any/folder/{group}") == count_hits("other.py", GROUP=group) == 6
     assert count_hits(f"/{group}/{group}.py") == count_hits(group, GROUP=make_group()) == 0
     assert count_hits(group, DIR=str(tmp_path)) == 0

@@ -147,7 +147,8 @@ class StatsCollector:
             parts[_format_title(activity)] += spent
         ranked = dict(sorted(parts.items(), key=lambda item: -item[1]))
         verdict = diagnose(totals, self.capacity, self._elapsed, self._waiting)
-        index = report_lookups(*(now - then for now, then in zip(count_lookups(), self._earlier_lookups, strict=True)))
+        lookups = (now - then for now, then in zip(count_lookups(), self._earlier_lookups, strict=True))
+        index = report_lookups(*lookups) if self._batches else report_lookups()
         stats = Stats(
             self._batches, self._samples, self._first, self._elapsed, self._waiting, seconds, ranked, *verdict, index
         )

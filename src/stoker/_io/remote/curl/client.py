@@ -1,6 +1,7 @@
 """The thread that drives libcurl's multi interface. It makes each request once, and judges no answer."""
 
 import ctypes
+import errno
 import functools
 import os
 import select
@@ -77,27 +78,44 @@ class _Client:
         with self._turn:  # an interrupt in `submit` can leave two threads
             busy = watched = time.monotonic()
             while True:
-                if len(self._active) >= _MANY_TRANSFERS:
-                    time.sleep(max(0, busy + self._choose_gathering() - time.monotonic()))
-                due, longest = self._multi.timeout(), 1000 * _WATCH_SECONDS
-                events = self._sockets.poll(longest if due < 0 else min(due, longest))
-                now = time.monotonic()
-                with _using_libcurl:
-                    try:
+                try:
+                    events = self._wait(busy)
+                    with _using_libcurl:
                         self._serve(events)
-                        if now - watched > _WATCH_SECONDS:
+                        if (now := time.monotonic()) - watched > _WATCH_SECONDS:
                             watched = now
                             self._end_stale_transfers(now)
                         self._start_transfers()
                         self._serve([])  # sends them
-                    except Exception as error:
-                        for handle in [*self._active.values()]:
-                            handle.transfer.error = error
-                            self._end(handle)
+                except Exception as error:
+                    events, now = [], time.monotonic()
+                    self._fail_all(error)
                 if self._active or self._waiting or events:
                     busy = now
                 elif now - busy > _IDLE_SECONDS and self._retire():
                     return
+
+    def _wait(self, busy: float) -> list[tuple[int, int]]:
+        if len(self._active) >= _MANY_TRANSFERS:
+            time.sleep(max(0, busy + self._choose_gathering() - time.monotonic()))
+        due, longest = self._multi.timeout(), 1000 * _WATCH_SECONDS
+        try:
+            return self._sockets.poll(longest if due < 0 else min(due, longest))
+        except OSError as error:  # EINVAL says that there are more descriptors than the process may now have
+            raise OSError(errno.EMFILE, os.strerror(errno.EMFILE)) if error.errno == errno.EINVAL else error from None
+
+    def _fail_all(self, error: Exception) -> None:
+        """Their callers would wait forever if the thread ended, or never got as far as starting them."""
+        with _using_libcurl:
+            for handle in [*self._active.values()]:
+                handle.transfer.error = error
+                self._end(handle)
+        for queue in (self._submitted, *self._waiting.values()):
+            while queue:
+                (transfer := queue.popleft()).error = error
+                transfer.report(transfer, False)
+        self._waiting.clear()
+        time.sleep(_MAX_GATHER_SECONDS)
 
     def _choose_gathering(self) -> float:
         """It is shorter where it costs throughput: when bodies are large, or requests queue for their turn."""

@@ -1,9 +1,11 @@
 """Record files that change after they were indexed, and indexes that cover only part of a file."""
 
 import errno
+import importlib
 import os
 import resource
 import shutil
+import time
 
 import pytest
 
@@ -198,7 +200,9 @@ def test_a_lack_of_descriptors_is_raised_as_such(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_lack_of_sockets_is_neither_a_missing_file_nor_the_network(tmp_path, monkeypatch):
+@pytest.mark.parametrize("limit", [3, 0])  # the second is too low even to wait for the sockets
+def test_a_lack_of_sockets_is_neither_a_missing_file_nor_the_network(tmp_path, monkeypatch, limit):
+    importlib.import_module("stoker._io.remote.download")  # which takes a descriptor too
     monkeypatch.setenv("STOKER_REMOTE_ATTEMPTS", "1")
     data = write("mxnet", tmp_path)
     with stores.WebServer(tmp_path) as server:
@@ -206,7 +210,8 @@ def test_a_lack_of_sockets_is_neither_a_missing_file_nor_the_network(tmp_path, m
         options = {"exec_async": False, "exec_pipelined": False, "on_error": "skip"}
         pipe = pipeline("mxnet", options=options, path=f"{server.url}/{data.path.name}")
         limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limits[1]))
+        time.sleep(0.1)  # for the client to begin another wait
         try:
             with pytest.raises(OSError, match="/data") as caught:
                 pipe.run()
