@@ -6,6 +6,7 @@ machines, so the server gets half of the cores to itself.
 
 import argparse
 import asyncio
+import contextlib
 import io
 import itertools
 import multiprocessing
@@ -40,10 +41,10 @@ class Relay(asyncio.Protocol):
             self.connecting = asyncio.ensure_future(self.connect(transport))
 
     async def connect(self, client):
-        self.other, _ = await asyncio.get_running_loop().create_connection(
-            lambda: Relay(client), "127.0.0.1", self.port
-        )
-        client.resume_reading()
+        loop = asyncio.get_running_loop()
+        with contextlib.suppress(ConnectionRefusedError):  # the server stops while a loader still prefetches
+            self.other, _ = await loop.create_connection(lambda: Relay(client), "127.0.0.1", self.port)
+            client.resume_reading()
 
     def data_received(self, data):
         if self.delay:

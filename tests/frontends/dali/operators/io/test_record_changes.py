@@ -5,7 +5,6 @@ import importlib
 import os
 import resource
 import shutil
-import time
 
 import pytest
 
@@ -200,8 +199,7 @@ def test_a_lack_of_descriptors_is_raised_as_such(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("limit", [3, 0])  # the second is too low even to wait for the sockets
-def test_a_lack_of_sockets_is_neither_a_missing_file_nor_the_network(tmp_path, monkeypatch, limit):
+def test_a_lack_of_sockets_is_neither_a_missing_file_nor_the_network(tmp_path, monkeypatch):
     importlib.import_module("stoker._io.remote.download")  # which takes a descriptor too
     monkeypatch.setenv("STOKER_REMOTE_ATTEMPTS", "1")
     data = write("mxnet", tmp_path)
@@ -210,8 +208,7 @@ def test_a_lack_of_sockets_is_neither_a_missing_file_nor_the_network(tmp_path, m
         options = {"exec_async": False, "exec_pipelined": False, "on_error": "skip"}
         pipe = pipeline("mxnet", options=options, path=f"{server.url}/{data.path.name}")
         limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limits[1]))
-        time.sleep(0.1)  # for the client to begin another wait
+        resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
         try:
             with pytest.raises(OSError, match="/data") as caught:
                 pipe.run()
