@@ -108,7 +108,7 @@ def test_new_sizes_and_values_need_no_new_kernel(launches):
 
 def test_small_tiles_cover_the_result(monkeypatch):
     monkeypatch.setattr(device.Device, "tile_shape", lambda self, wanted: wanted)
-    clips = [np.stack([image, ~image]) for image in pictures(shapes=[(75, 33), (5, 70)])]
+    clips = [np.stack([image, ~image]) for image in pictures(shapes=[(17, 33), (5, 70)])]
     assert_matches_cpu(lambda x: [fn.flip(x), fn.reshape(x, shape=[-1]) ^ 1], clips, exact=True, layout="FHWC")
 
 

@@ -122,17 +122,6 @@ def test_kernel_matches_the_cpu(name):
     )
 
 
-@pytest.mark.parametrize(("kind", "reach", "cut"), [(Filter.TRIANGLE, 1, False), (Filter.FINE_CUBIC, 2, True)])
-def test_each_width_of_a_run_matches_the_cpu_also_at_the_edges(kind, reach, cut):
-    def lower(x):
-        scale = x.shape[1] / 6  # the window overhangs both edges
-        across = Sampling(kind, -0.4 * scale, scale, np.maximum(scale, 1.0) * reach)
-        return make(Resample(x, 0, (Sampling(kind, 0.0, 1.0, reach), across), cut), "f4", (2, 7, 3), "HWC")
-
-    batch = Batch.from_samples(pictures(shapes=[(2, width) for width in (1, 2, 5, 8, 11, 14, 20)]), "HWC")
-    assert_close(*(to_tensor_list(run(lower, batch, on_gpu)) for on_gpu in (True, False)))
-
-
 def test_from_a_torch_tensor_to_one_and_to_the_host():
     def lower(x):
         planes = transpose_view(x, (2, 0, 1))

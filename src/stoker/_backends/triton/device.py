@@ -17,7 +17,7 @@ TORCH_TYPES: dict[DType, torch.dtype] = {dtype: getattr(torch, dtype.name) for d
 _NUMPY_TYPES = {torch_type: dtype for dtype, torch_type in TORCH_TYPES.items()}
 
 # The interpreter's time goes into each operation of each program, and hardly depends on the size of a tile.
-_INTERPRETED_TILES = {(8, 32): (64, 64), (1, 512): (1, 8192), (128, 4): (2048, 4), (1, 1024): (1, 8192)}
+_INTERPRETED_TILES = {(16, 32): (64, 64), (1, 512): (1, 8192), (128, 4): (2048, 4), (1, 1024): (1, 8192)}
 
 
 class Device:

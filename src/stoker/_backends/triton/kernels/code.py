@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -37,7 +37,7 @@ class Value:
     """A scalar or a block in a kernel. Both sides of an operator have one type, and integers divide as in C.
 
     Attributes:
-        depth: How many loops and branches enclose its definition.
+        depth: How many loops enclose its definition.
     """
 
     code: "Code"
@@ -213,22 +213,14 @@ class Code:
         return Variable(self.line(f"tl.broadcast_to({{}}, {self.block_shape})", dtype, self.constant(initial, dtype)))
 
     @contextmanager
-    def _indent(self, head: str) -> Iterator[None]:
-        self._blocks.append([])
-        yield
-        body = self._blocks.pop()
-        self._blocks[-1] += [head, *(f"    {line}" for line in body)]
-
-    @contextmanager
     def loop(self, count: Number) -> Iterator[Value]:
         counter = self._make_value(I32, len(self._blocks))
-        with self._indent(f"for {counter.name} in range({count.name if isinstance(count, Value) else count}):"):
-            # In the interpreter, the counter itself is a Python number.
-            yield self.constant(0, I32) + counter
-
-    def branch(self, condition: Number) -> AbstractContextManager[None]:
-        """Runs the statements and loops inside it only if a scalar holds. Other lines are hoisted as usual."""
-        return nullcontext() if condition is True else self._indent(f"if {condition.name}:")
+        head = f"for {counter.name} in range({count.name if isinstance(count, Value) else count}):"
+        self._blocks.append([])
+        # In the interpreter, the counter itself is a Python number.
+        yield self.constant(0, I32) + counter
+        body = self._blocks.pop()
+        self._blocks[-1] += [head, *(f"    {line}" for line in body)]
 
 
 def where(condition: Number, if_true: Number, if_false: Number) -> Number:

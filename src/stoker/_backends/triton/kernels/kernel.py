@@ -5,7 +5,6 @@ size of its sample, so rows and lanes whose results are thrown away may compute 
 """
 
 from collections.abc import Callable, Container, Hashable, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -32,7 +31,6 @@ from stoker._core.batch import Array
 from stoker._core.enums import DType
 from stoker._ir.columns import Column, Planned, expect_int, expect_rows, is_known
 from stoker._ir.primitives import Table, Tensor
-from stoker._ir.terms import saturate_array
 
 Index = tuple[Number, ...]
 
@@ -40,8 +38,6 @@ Index = tuple[Number, ...]
 MAX_OFFSET = 2**30 - 1
 # In bytes: the number of tiles, the result's address, and the address and volume of what is loaded.
 _MIN_TABLE_BYTES = 32
-# A tile of an image is several strips, one below the other, which a program computes in turn.
-_STRIP_SHAPE, _STRIPS = (8, 32), 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -223,31 +219,21 @@ class Kernel(Code):
 
     def load(self, address: Value, volume: Value, dtype: DType, shape: Index, index: Index) -> Value:
         """Loads an element of a dense sample. An index outside it gives an arbitrary value."""
-        return self.load_run(address, volume, dtype, shape, index, 0, 1)[0]
-
-    def load_run(
-        self, address: Value, volume: Value, dtype: DType, shape: Index, index: Index, axis: int, count: int
-    ) -> list[Value]:
-        """Loads `count` neighbours along an axis. If any is outside the sample, all may be arbitrary."""
-        # The channels of a pixel share a pointer, and so do the pixels of a run.
+        # The channels of a pixel share its pointer and its mask.
         within, pixel, axes = 0, 1, len(shape)
         while axes and isinstance(index[axes - 1], int) and isinstance(shape[axes - 1], int):
             if pixel * shape[axes - 1] * dtype.itemsize > _MIN_TABLE_BYTES:
                 break
             axes -= 1
             if not 0 <= index[axes] < shape[axes]:
-                return [self.constant(0, dtype)] * count
+                return self.constant(0, dtype)
             within, pixel = within + index[axes] * pixel, pixel * shape[axes]
-        span = pixel * count
-        if count > 1 and (axis != axes - 1 or span * dtype.itemsize > _MIN_TABLE_BYTES):
-            return [self.load(address, volume, dtype, shape, at) for at in list_neighbours(index, axis, count)]
         start = self.constant(offset_of(shape[:axes], index[:axes], pixel), I32)
-        # Clamping costs less than a mask. A sample that is too short is replaced by the table, which has room.
-        address = where(volume >= span, address, self.line("table.to(tl.int64)", I64))
-        start = minimum(start.to(U32), maximum(volume - span, 0).to(U32))
+        # Clamping costs less than a mask. A sample without a whole pixel is replaced by the table, which has room.
+        address = where(volume >= pixel, address, self.line("table.to(tl.int64)", I64))
+        start = minimum(start.to(U32), maximum(volume - pixel, 0).to(U32))
         pointer = self.line("{} + {}", I64, self.pointer(address, dtype), start.to(I64))
-        held = U8 if dtype == BOOL else dtype
-        return [self.line(f"tl.load({{}} + {at})", held, pointer).to(dtype) for at in range(within, span, pixel)]
+        return self.line(f"tl.load({{}} + {within})", U8 if dtype == BOOL else dtype, pointer).to(dtype)
 
     def store(self, pointer: Value, offset: Number, value: Value, mask: Value) -> None:
         value = value.to(U8) if value.dtype == BOOL else value
@@ -261,29 +247,13 @@ class Kernel(Code):
     def entry(self, vector: Vector, position: Number) -> Value:
         return self.load(self.address(vector), self.volume(vector), vector.dtype, (None,), (position,))
 
-    def planned_entry(self, owner: object, values: Planned, dtype: DType, position: Number) -> Value:
-        """An entry of `values`, or their only one. At a known position it is a parameter, which saves a load."""
-        if isinstance(position, Value):
-            vector = self.vector(owner, values, dtype)
-            return self.entry(vector, where(self.volume(vector).equals(1), 0, position))
-
-        def take(rows: Array) -> Array:
-            entries = rows.reshape(len(rows), -1) if rows.size else np.zeros((1, 1), rows.dtype)
-            return saturate_array(entries.take(position or 0, axis=1, mode="clip"), dtype)
-
-        value: Value = self.memoize(
-            (owner, id(values), dtype, position), lambda: self.scalar(dtype, values, function=take)
-        )
-        return value
+    def entry_or_only(self, vector: Vector, position: Number) -> Value:
+        return self.entry(vector, where(self.volume(vector).equals(1), 0, position) if position is not None else 0)
 
     def element(self, tensor: Tensor, index: Sequence[Number]) -> Value:
         tensor, index = self._replacements.get(tensor, tensor), tuple(index)
         value: Value = self.memoize((tensor, index), lambda: self._emit_element(tensor, index))
         return value
-
-    def is_loaded(self, tensor: Tensor) -> bool:
-        tensor = self._replacements.get(tensor, tensor)
-        return is_in_memory(tensor) or (tensor in self._stored and tensor is not self.result)
 
     def flat_element(self, tensor: Tensor, position: Number) -> Value:
         """Loads an element by its flat position. The tensor must be in memory."""
@@ -296,7 +266,7 @@ class Kernel(Code):
                 tensor, lambda: self.scalar(tensor.dtype, primitive.values, function=_take_first)
             )
             return number
-        if self.is_loaded(tensor):
+        if is_in_memory(tensor) or (tensor in self._stored and tensor is not self.result):
             return self.load(self.address(tensor), self.volume(tensor), tensor.dtype, self.shape(tensor), index)
         emitter = EMITTERS[type(primitive)]
         if emitter.axes is None:
@@ -333,36 +303,25 @@ class Kernel(Code):
         # A last axis that may be as short as a pixel would leave most lanes idle.
         joined = 2 if len(axes) > 1 and axes[-1] == result.ndim - 1 and not result.layout.endswith("W") else 1
         across, down, outer = axes[-joined:], axes[:-joined][-1:], axes[:-joined][:-1]
-        self.tile_shape, strips = (_STRIP_SHAPE, _STRIPS) if down else ((1, 512), 1)
+        self.tile_shape = (16, 32) if down else (1, 512)
 
         def tiles(plan: Plan, height: int, width: int) -> Array:
             x, y, planes = (product([plan.of(result.shape[axis]) for axis in group]) for group in (across, down, outer))
-            return np.asarray(-(-x // width) * -(-y // (height * strips)) * planes)
+            return np.asarray(-(-x // width) * -(-y // height) * planes)
 
         self.tiles = tiles
         width, height = (self.constant(product([shape[axis] for axis in group]), I32) for group in (across, down))
-        columns, all_strips = (
-            self.line("({} + BX - 1) // BX", I32, width),
-            self.line("({} + BY - 1) // BY", I32, height),
-        )
-        rows = (all_strips + (strips - 1)) // strips
+        columns, rows = self.line("({} + BX - 1) // BX", I32, width), self.line("({} + BY - 1) // BY", I32, height)
         # In a block with two axes, Triton may let neighbouring threads go down a column when they gather.
         self.block_shape, lane = "(BY * BX,)", self.line("tl.arange(0, BY * BX)", I32)
-        x = self.line("{} * BX", I32, self.tile % columns) + self.line("{} % BX", I32, lane)
-        first_strip = (self.tile // columns % rows if outer else self.tile // columns) * strips
-        plane = self.tile // columns // rows if outer else 0
-        # What depends only on the sample and the column is hoisted, so the strips share it.
-        with self.loop(minimum(all_strips - first_strip, strips)) if down else nullcontext(0) as strip:
-            y = self.line("{} * BY", I32, first_strip + strip) + self.line("{} // BX", I32, lane)
-            self.inside = (x < width) & (y < height)
-            index: list[Number] = [0] * result.ndim
-            for group, position in ((across, x), (down, y), (outer, plane)):
-                for axis, part in zip(group, unravel(position, [shape[axis] for axis in group]), strict=True):
-                    index[axis] = part
-            self._store_pixel(tuple(index), channel, 0 if across else x)
-
-    def _store_pixel(self, index: Index, channel: int | None, lane_offset: Number) -> None:
-        result = self.result
+        y, x = self.line("{} // BX", I32, lane), self.line("{} % BX", I32, lane)
+        x = self.line("{} * BX", I32, self.tile % columns) + x
+        y = self.line("{} * BY", I32, self.tile // columns % rows if outer else self.tile // columns) + y
+        self.inside = (x < width) & (y < height)
+        index: list[Number] = [0] * result.ndim
+        for group, position in ((across, x), (down, y), (outer, self.tile // columns // rows if outer else 0)):
+            for axis, part in zip(group, unravel(position, [shape[axis] for axis in group]), strict=True):
+                index[axis] = part
         pixel = (
             [index]
             if channel is None
@@ -370,7 +329,7 @@ class Kernel(Code):
         )
         values = [self.element(result, at) for at in pixel]
         for at, value in zip(pixel, values, strict=True):
-            offset = offset_of(self.shape(result), at) + lane_offset
+            offset = offset_of(shape, at) + (0 if across else x)
             self.store(self.pointer(self.address(result), result.dtype), offset, value, self.inside)
 
     @property
@@ -390,10 +349,6 @@ def replace_item(items: Sequence[Any], position: int, item: Any) -> Index:
 
 def replace_pair(items: Sequence[Any], position: int, first: Any, second: Any) -> Index:
     return (*items[:position], first, second, *items[position + 2 :])
-
-
-def list_neighbours(index: Index, axis: int, count: int) -> list[Index]:
-    return [replace_item(index, axis, index[axis] + step) for step in range(count)]
 
 
 def product(factors: Sequence[Any]) -> Any:

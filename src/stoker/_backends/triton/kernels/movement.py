@@ -20,7 +20,7 @@ from stoker._backends.triton.kernels.code import (
     where,
 )
 from stoker._backends.triton.kernels.emitters import Access, Cost, emits, find_channel_axis
-from stoker._backends.triton.kernels.kernel import MAX_OFFSET, Index, Kernel, list_neighbours, offset_of, replace_item
+from stoker._backends.triton.kernels.kernel import MAX_OFFSET, Index, Kernel, offset_of, replace_item
 from stoker._core.batch import Array
 from stoker._core.enums import DType
 from stoker._ir.columns import Planned, is_known, is_same
@@ -70,7 +70,7 @@ class Cursor:
 def load_fill(kernel: Kernel, tensor: Tensor, fill: Planned, dtype: DType, axis: int, index: Index) -> Value:
     """Loads the fill, which has one number or one for each element of a pixel. `axis` is the image's y axis."""
     position = offset_of(kernel.shape(tensor)[axis + 2 :], index[axis + 2 :])
-    return kernel.planned_entry(tensor, fill, dtype, position)
+    return kernel.entry_or_only(kernel.vector(tensor, fill, dtype), position)
 
 
 def is_near(origin: Array) -> Array:
@@ -80,29 +80,14 @@ def is_near(origin: Array) -> Array:
 TOO_FAR = "on the GPU, a window must start within 2^30 elements of a border that repeats"
 
 
-def _find_in_source(kernel: Kernel, tensor: Tensor, view: Slice, index: Index) -> Index:
+@emits(Slice, Cost.FREE, Access.MOVED)
+def _emit_slice(kernel: Kernel, tensor: Tensor, view: Slice, index: Index) -> Value:
     moved = list(kernel.integers(tensor, view.starts))
     steps = kernel.integers((tensor, "steps"), [stride.step for stride in view.strides])
     for position, (axis, _), step in zip(index, view.strides, steps, strict=True):
         if axis is not None:
             moved[axis] = moved[axis] + multiply(position, step)
-    return tuple(moved)
-
-
-@emits(Slice, Cost.FREE, Access.MOVED)
-def _emit_slice(kernel: Kernel, tensor: Tensor, view: Slice, index: Index) -> Value:
-    return kernel.element(view.source, _find_in_source(kernel, tensor, view, index))
-
-
-def read_run(kernel: Kernel, tensor: Tensor, index: Index, axis: int, count: int) -> list[Value]:
-    """Reads `count` neighbours along an axis, which must all exist. Those in memory share their address."""
-    view = tensor.primitive
-    if kernel.is_loaded(tensor):
-        memory = kernel.address(tensor), kernel.volume(tensor), tensor.dtype, kernel.shape(tensor)
-        return kernel.load_run(*memory, index, axis, count)
-    if isinstance(view, Slice) and (stride := view.strides[axis]).axis is not None and is_known(stride.step, 1):
-        return read_run(kernel, view.source, _find_in_source(kernel, tensor, view, index), stride.axis, count)
-    return [kernel.element(tensor, at) for at in list_neighbours(index, axis, count)]
+    return kernel.element(view.source, moved)
 
 
 def _get_non_unit_axes(tensor: Tensor) -> list[int]:
@@ -185,7 +170,7 @@ def _emit_copy(kernel: Kernel, tensor: Tensor, copy: Copy, index: Index) -> Valu
 
     def by_channel(values: Planned, dtype: DType, at: Sequence[Number]) -> Value:
         channel = None if copy.channel_axis is None else at[copy.channel_axis]
-        return kernel.planned_entry(tensor, values, dtype, channel)
+        return kernel.entry_or_only(kernel.vector(tensor, values, dtype), channel)
 
     value = kernel.element(copy.source, moved)
     if copy.affine is not None:

@@ -1,14 +1,12 @@
 """Resizing, with both passes in one kernel."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 import numpy as np
 
 from stoker._backends.triton.kernels.code import (
     F32,
     I32,
-    U8,
     Number,
     Value,
     WeightedSum,
@@ -20,15 +18,14 @@ from stoker._backends.triton.kernels.code import (
 )
 from stoker._backends.triton.kernels.emitters import Access, Cost, emits, get_two_axes
 from stoker._backends.triton.kernels.kernel import Index, Kernel, replace_pair
-from stoker._backends.triton.kernels.movement import load_fill, read_run
+from stoker._backends.triton.kernels.movement import load_fill
 from stoker._backends.triton.kernels.taps import NEAREST_KINDS, Taps, count_taps
 from stoker._core.batch import Array
 from stoker._ir.columns import Column, is_known
-from stoker._ir.primitives import Filter, Intermediate, Resample, Tensor
+from stoker._ir.primitives import Intermediate, Resample, Tensor
 
 # One thread sums an output's taps, and must not keep the GPU for minutes.
 _MAX_TAPS = 2**28
-_NARROW_RUNS, _WIDE_RUNS = (2, 3, 4, 6), (4, 6, 8)
 _IN_BYTES = 1 << Intermediate.BYTES_ACROSS | 1 << Intermediate.BYTES_DOWN
 
 
@@ -39,13 +36,6 @@ def _has_few_taps(kind_y: Array, radius_y: Array, kind_x: Array, radius_x: Array
 def _invert_total_weight(total_weight: Value) -> Value:
     total: Value = where(total_weight.equals(0), 1, total_weight)
     return total.reciprocal()
-
-
-def _list_run_widths(resample: Resample) -> tuple[int, ...]:
-    """The numbers of taps across that get an unrolled line. A float that is not finite would spread through it."""
-    if resample.source.dtype != U8 or resample.padding is not None:
-        return ()
-    return _NARROW_RUNS if is_known(resample.samplings[1].filter, Filter.TRIANGLE) else _WIDE_RUNS
 
 
 @emits(Resample, Cost.HIGH, Access.MANY, axes=get_two_axes)
@@ -70,14 +60,19 @@ def _emit_resample(kernel: Kernel, tensor: Tensor, resample: Resample, pixel: Se
     starts_down = equal(between, Intermediate.BYTES_DOWN.value)
     is_float = equal(_IN_BYTES >> between & 1, 0)
     sums, divisor = [kernel.variable(0, F32) for _ in pixel], kernel.variable(0, F32)
-
-    def sum_lines(taps: Taps, line_weight: Value, sum_line: Callable[[Value], list[WeightedSum]]) -> None:
-        """The second pass. `sum_line` gives the first for one of its taps."""
-        normalizer = _invert_total_weight(line_weight)
-        with kernel.loop(taps.count) as tap:
-            lines, weight = sum_line(tap), taps.weight(tap)
+    for first, second, chosen in ((across, down, where(starts_down, 0, 1)), (down, across, where(starts_down, 1, 0))):
+        if not isinstance(chosen, Value) and not chosen:
+            continue
+        normalizer = _invert_total_weight(first.total_weight())
+        with kernel.loop(second.count * chosen) as outer:
+            lines = [WeightedSum(kernel, source.dtype) for _ in pixel]
+            with kernel.loop(first.count) as inner:
+                weight = first.drop_sliver(first.weight(inner))
+                for line, index in zip(lines, pixel, strict=True):
+                    line.add(read(index, {first: inner, second: outer}), weight)
+            weight = second.weight(outer)
             divisor.value = divisor.value + weight
-            weight = taps.drop_sliver(weight)
+            weight = second.drop_sliver(weight)
             for total, line in zip(sums, lines, strict=True):
                 level, factor = line.scaled, normalizer * line.unit
                 if is_float is True:
@@ -85,34 +80,5 @@ def _emit_resample(kernel: Kernel, tensor: Tensor, resample: Resample, pixel: Se
                 else:
                     level = where(is_float, level * factor, clamp((level * factor + 0.5).floor(), 0, 255))
                     total.value = level.fma(weight, total.value)
-
-    def sum_in_loop(first: Taps, second: Taps, outer: Value) -> list[WeightedSum]:
-        lines = [WeightedSum(kernel, source.dtype) for _ in pixel]
-        with kernel.loop(first.count) as inner:
-            weight = first.drop_sliver(first.weight(inner))
-            for line, index in zip(lines, pixel, strict=True):
-                line.add(read(index, {first: inner, second: outer}), weight)
-        return lines
-
-    def sum_run(start: Value, weights: list[Value], outer: Value) -> list[WeightedSum]:
-        lines = [WeightedSum(kernel, source.dtype) for _ in pixel]
-        for line, index in zip(lines, pixel, strict=True):
-            first = replace_pair(index, axis, down.place(outer)[0], start)
-            for element, weight in zip(read_run(kernel, source, first, axis + 1, len(weights)), weights, strict=True):
-                line.add(element, weight)
-        return lines
-
-    starts_across = ~starts_down if isinstance(starts_down, Value) else not starts_down
-    if starts_across is not False and (widths := _list_run_widths(resample)):
-        chosen = where(starts_across, across.choose_width(widths), 0)
-        start, weights, line_weight = across.gather(chosen, max(widths))
-        for width in widths:
-            with kernel.branch(chosen.equals(width)):
-                sum_lines(down, line_weight, partial(sum_run, start, weights[:width]))
-        starts_across = logical_and(starts_across, chosen.equals(0))
-    for first, second, chosen in ((across, down, starts_across), (down, across, starts_down)):
-        if chosen is not False:
-            with kernel.branch(chosen):
-                sum_lines(second, first.total_weight(), partial(sum_in_loop, first, second))
     normalizer = _invert_total_weight(divisor.value)
     return [saturate(total.value * normalizer, tensor.dtype) for total in sums]

@@ -1,8 +1,7 @@
 """Which source pixels an output of a resampling reads along one axis, and their weights, as in taps.cpp."""
 
 import functools
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from stoker._backends.triton.kernels.code import (
     F32,
     F64,
     I32,
-    U32,
     Number,
     Value,
     Variable,
@@ -223,31 +221,6 @@ class Taps:
         if self._cut:
             weight = where(self._is_inside(tap), weight, 0)
         return self._specialize(weight, lambda _: 1, *NEAREST_KINDS)
-
-    def choose_width(self, widths: Sequence[int]) -> Value:
-        """The least of `widths` that holds all taps and fits the source, or 0."""
-        chosen = self.count.like(0)
-        for width in sorted(widths, reverse=True):
-            chosen = where((self.count <= width) & (self._length >= width), width, chosen)
-        return chosen
-
-    def gather(self, width: Value, max_width: int) -> tuple[Value, list[Value], Value]:
-        """The start of `width` neighbours in the source that hold all taps, their weights, and the taps' total."""
-
-        def weigh(tap: Value, exists: Number = True) -> Value:
-            weight: Value = where(logical_and(tap.to(U32) < self.count.to(U32), exists), self.weight(tap), 0)
-            return weight
-
-        start, steps = clamp(self._first, 0, self._length - width), range(max_width)
-        weights = [weigh(start - self._first + step, width > step) for step in steps]
-        total = functools.reduce(operator.add, (weigh(width.like(tap)) for tap in steps))
-        # The taps beyond an edge read the pixel at that edge.
-        beyond, edge = total - functools.reduce(operator.add, weights), where(self._first < 0, 0, width - 1)
-        return (
-            start,
-            [self.drop_sliver(where(edge.equals(at), weights[at] + beyond, weights[at])) for at in steps],
-            total,
-        )
 
     def total_weight(self) -> Value:
         total = Variable(self._phase.to(I32).to(F32) * 0.0)
