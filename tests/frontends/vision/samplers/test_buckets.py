@@ -150,6 +150,7 @@ def test_a_state_for_other_buckets_is_refused():
 
 def test_ranks_that_disagree_are_told(monkeypatch):
     store = torch.distributed.HashStore()
+    monkeypatch.setattr(torch.distributed, "get_backend", lambda: "gloo")
 
     def start(rank, sizes, ranks=3):
         monkeypatch.setattr(buckets, "_digests", {})
