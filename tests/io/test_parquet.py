@@ -40,7 +40,7 @@ def test_cells_come_as_pythons_values_and_as_whole_columns(tmp_path):
     assert source.fetch_values(make_context(), np.arange(2)) == (list(cells.values()), {})
     assert source.fetch_values(make_context(), np.array([1]), ["image"]) == ([[content(1)]], {})
     assert source.fetch_starts(make_context(), np.array([1]), "image", 5)[0].sample(0).tobytes() == content(1)[:5]
-    assert open_source(tmp_path, ["image"]).read_column("width").to_pylist() == [None, 5]
+    assert open_source(tmp_path, [], ["width"]).fetch_values(make_context(), np.arange(2)) == ([[None, 5]], {})
 
 
 def test_only_lent_outputs_share_the_windows_memory(tmp_path):

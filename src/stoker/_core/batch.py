@@ -19,6 +19,11 @@ def as_int64(data: bytes) -> NDArray[np.int64]:
     return np.frombuffer(data, np.int64)
 
 
+def accumulate(counts: Array) -> Array:
+    """Where each of some consecutive runs starts, and then their end."""
+    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+
+
 def view_bytes(address: int, size: int, owner: object) -> Array:
     """A uint8 view of the memory at an address, which keeps `owner` alive."""
     memory: Any = _native.Memory(address, size, owner)

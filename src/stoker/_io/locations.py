@@ -30,6 +30,11 @@ def get_origin(url: str) -> str:
     return "/".join(url.split("/", 3)[:3])
 
 
+def strip_query(location: str) -> str:
+    """A web address's query may be a signature. In any other location, "?" is part of a name."""
+    return location.partition("?")[0] if is_web_url(location) else location
+
+
 def quote_web_url(url: str | bytes) -> str:
     """Quotes spaces and the like. What is quoted already stays as it is."""
     return quote(os.fsencode(url), _URL_PUNCTUATION)

@@ -21,7 +21,7 @@ from stoker._core.trouble import is_machine_trouble, raise_if_machine_trouble, r
 from stoker._io.listing.file_list import Columns, FileList
 from stoker._io.listing.globs import compile_globs
 from stoker._io.listing.nesting import Contents, advise_on_nesting
-from stoker._io.locations import is_url, is_web_url, join_location, map_concurrently
+from stoker._io.locations import is_url, join_location, map_concurrently, strip_query
 
 IMAGE_TYPES = ("jpg", "jpeg", "png", "bmp", "tif", "tiff", "pnm", "ppm", "pgm", "pbm", "jp2", "webp")
 AUDIO_TYPES = ("flac", "ogg", "wav")
@@ -141,7 +141,7 @@ def index_file_list(file_list: str, root: str | None, *, labelled: bool = True) 
 def index_lines(file_list: str, root: str | None, columns: Columns) -> tuple[FileIndex, NDArray[np.float64]]:
     """Also returns the start and the end on each line, for `Columns.RANGE`."""
     _check_path("file_list", file_list)
-    folder = os.path.dirname(file_list.partition("?")[0] if is_web_url(os.fspath(file_list)) else file_list)
+    folder = os.path.dirname(strip_query(os.fspath(file_list)))
     prefix = _make_absolute_prefix(folder) if root is None else _resolve_root(root)
     try:
         index = pack_index(prefix, lines := FileList(file_list, prefix, columns))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stoker import _native
-from stoker._core.batch import Array, as_int64
+from stoker._core.batch import Array, accumulate, as_int64
 
 # A batch may span epochs, and after ranks have left, the shards of several.
 _KEPT_ORDERS, _KEPT_SHARDS = 4, 64
@@ -20,10 +20,6 @@ _TRIES_IN_OWN_BLOCK = 3
 
 def permute(key: int, indices: Array, count: int) -> Array:
     return as_int64(_native.permute(key, indices, count))
-
-
-def _accumulate(sizes: Array) -> Array:
-    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
 class _Order(NamedTuple):
@@ -44,7 +40,7 @@ class Blocks:
 
     def __init__(self, sizes: Array, costs: Array, window_bytes: int, firsts: Array | None = None) -> None:
         self.sizes, self.costs, self.window_bytes = sizes, costs, window_bytes
-        self.firsts = _accumulate(sizes)[:-1] if firsts is None else firsts
+        self.firsts = accumulate(sizes)[:-1] if firsts is None else firsts
         self._count = int(sizes.sum())
         self._windows = max(1, min(-(-int(costs.sum()) // window_bytes), len(sizes)))
         self._kept: dict[tuple[int, ...], Any] = {}
@@ -120,7 +116,7 @@ class Blocks:
         order: _Order | None = self._kept.get((key,))
         if order is None:
             blocks = permute(key, np.arange(len(self.sizes)), len(self.sizes))
-            starts, costs = _accumulate(self.sizes[blocks]), self.costs[blocks]
+            starts, costs = accumulate(self.sizes[blocks]), self.costs[blocks]
             # Windows are of about one size, so that the last is no small rest, which would be badly mixed.
             windows = (np.cumsum(costs) - costs / 2) * self._windows // max(costs.sum(), 1)
             order = _Order(blocks, starts, starts[np.flatnonzero(np.diff(windows, prepend=-1, append=np.inf))])

@@ -10,7 +10,7 @@ from typing import Any
 
 from stoker._core.callers import warn_user
 from stoker._core.display import hide_credentials
-from stoker._io.locations import is_url, is_web_url, map_concurrently
+from stoker._io.locations import is_url, is_web_url, map_concurrently, strip_query
 from stoker._io.opening import exists, open_binary
 
 _BRACES = re.compile(r"\{(?:([0-9]+)\.\.([0-9]+)|([^{}]*,[^{}]*))\}")
@@ -44,7 +44,7 @@ def _count(first: str, last: str) -> list[str]:
 
 def get_file_name(location: str) -> str:
     """Without a web address's query, which may be a signature that changes."""
-    return (location.partition("?")[0] if is_web_url(location) else location).rpartition("/")[2]
+    return strip_query(location).rpartition("/")[2]
 
 
 def _match_remote(folder: str, segments: list[str]) -> Iterator[str]:

@@ -12,8 +12,7 @@ import numpy as np
 
 from stoker import _native
 from stoker._core.batch import Array
-from stoker._io.readers.blocks import Blocks
-from stoker._io.readers.blocks import permute as permute
+from stoker._io.readers.blocks import Blocks, permute
 
 
 class BatchIndices(NamedTuple):

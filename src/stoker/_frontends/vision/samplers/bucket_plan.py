@@ -9,7 +9,7 @@ from stoker._core.batch import Array
 from stoker._frontends.vision.batch_shape import ImageShape
 from stoker._frontends.vision.samplers.base import Place, RankBatch
 from stoker._frontends.vision.samplers.steps import Steps
-from stoker._io.readers.sampling import permute
+from stoker._io.readers.blocks import permute
 
 Order = Callable[[Array], Array]  # gives the samples at some positions
 

@@ -21,8 +21,11 @@ from stoker._runtime.process_group import call_store, count_processes, has_store
 _digests: dict[str, list[str]] = {}  # the distinct ones of this process so far, by name
 
 
-def _assign_buckets(sizes: Array, shapes: Sequence[ImageShape]) -> tuple[Array, int]:
-    """Each sample's bucket, and how many have no size. Those join the fullest, which has substitutes for them."""
+def _assign_buckets(sizes: Array, shapes: Sequence[ImageShape]) -> tuple[Array, Array, int]:
+    """Each sample's bucket, each bucket's count, and how many samples have no size.
+
+    Those join the fullest bucket, which has substitutes for them.
+    """
     labels = np.empty(len(sizes), np.min_scalar_type(unknown := len(shapes)))
     for chunk in list_chunks(len(sizes)):
         heights, widths = clean_sizes(sizes[chunk]).T
@@ -30,8 +33,9 @@ def _assign_buckets(sizes: Array, shapes: Sequence[ImageShape]) -> tuple[Array, 
     counts = count_members(labels, unknown + 1)
     if not counts[:unknown].any():
         raise ValueError(f"none of the {len(sizes)} samples has a size" if len(sizes) else "the data set is empty")
-    labels[labels == unknown] = counts[:unknown].argmax()
-    return labels, int(counts[unknown])
+    labels[labels == unknown] = fullest = counts[:unknown].argmax()
+    counts[fullest] += counts[unknown]
+    return labels, counts[:unknown], int(counts[unknown])
 
 
 def _agrees_with_other_ranks(name: str, digest: str) -> bool:
@@ -83,10 +87,9 @@ class BucketSampler(PlannedBatches, BaseElasticSampler):
             self.batch_size = check_whole_number("batch_size", batch_size, least=1)
             is_given = sizes is not None and not is_pair_of_names(sizes)
             found = check_sizes(sizes, len(dataset)) if is_given else read_image_sizes(dataset, columns=sizes)
-            self._labels, unknown = _assign_buckets(found, self._shapes)
+            self._labels, self._counts, unknown = _assign_buckets(found, self._shapes)
         if unknown and is_given:
             warn_user(f"BucketSampler: {unknown} of {len(dataset)} samples have no size, and join the fullest bucket")
-        self._counts = count_members(self._labels, len(self._shapes))
         self._digest = hashlib.blake2b(self._labels.data, digest_size=8).hexdigest()
         self._groups: list[Array] | None = None
         self._is_checked = False

@@ -9,7 +9,7 @@ import numpy as np
 
 from stoker import _native
 from stoker._core.batch import Array
-from stoker._io.readers.sampling import permute
+from stoker._io.readers.blocks import permute
 
 # Gives the samples at some positions of one pass through a part, whose number comes first.
 PickFromPass = Callable[[int, Array], Array]

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from stoker import _native
-from stoker._core.batch import Array
+from stoker._core.batch import Array, accumulate
 from stoker._core.errors import BadSampleError
 from stoker._core.trouble import raise_if_machine_trouble
 from stoker._io.formats.parquet import Reading
@@ -82,11 +82,7 @@ def _simplify(array: pa.Array) -> pa.Array:
 def _measure_lists(array: pa.Array) -> tuple[Array, Array]:
     """Their lengths, and their offsets in `flatten()`, which leaves null lists out."""
     lengths = array.value_lengths().fill_null(0).to_numpy().astype(np.int64)
-    return lengths, _accumulate(lengths)
-
-
-def _accumulate(counts: Array) -> Array:
-    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+    return lengths, accumulate(lengths)
 
 
 def _select(array: pa.Array, names: Sequence[str]) -> pa.Array:
@@ -113,12 +109,12 @@ def _convert_numbers(array: pa.Array, form: Form) -> Cells:
     has_null, is_ragged = np.zeros((2, len(array)), bool)
     for axis in range(len(form.shape) + 1):
         if array.null_count:
-            nulls = _accumulate(_find_nulls(array))
+            nulls = accumulate(_find_nulls(array))
             has_null |= nulls[ends] > nulls[starts]
         if not is_list(array.type):
             break
         lengths, offsets = _measure_lists(array)
-        changes = np.concatenate([[0], _accumulate(np.diff(lengths) != 0)])
+        changes = np.concatenate([[0], accumulate(np.diff(lengths) != 0)])
         is_ragged |= changes[ends] > changes[np.minimum(starts + 1, ends)]
         # An image without boxes has the shape (0, 4) if the others' boxes agree on that.
         usual = form.shape[axis] or (lengths[0] if len(lengths) and not changes[-1] else 0)

@@ -19,7 +19,7 @@ from stoker._io.formats.parquet.columns import Column, describe_columns, find_fe
 from stoker._io.formats.parquet.footers import Footer, read_tail
 from stoker._io.formats.record_files import get_file_size
 from stoker._io.listing.file_index import AUDIO_TYPES, IMAGE_TYPES, index_files
-from stoker._io.locations import get_origin, is_url, is_web_url, join_location
+from stoker._io.locations import get_origin, is_url, join_location, strip_query
 from stoker._io.readers.clips import VIDEO_TYPES
 from stoker._io.readers.files import read_rows
 from stoker._io.readers.patterns import expand_files
@@ -42,10 +42,6 @@ def make_context(workers: _native.Workers | None = None) -> BatchContext:
     """For reading outside a batch, on the calling thread."""
     zero = np.zeros(1, np.int64)
     return BatchContext(1, zero, zero, zero, workers or _native.Workers(0))
-
-
-def _strip_query(location: str) -> str:
-    return location.partition("?")[0] if is_web_url(location) else location
 
 
 def _get_store(location: str) -> str | None:
@@ -113,7 +109,7 @@ class ParquetFiles:
 
     def show(self, file: int) -> str:
         """For messages: without a web address's query, which may be a signature."""
-        return hide_credentials(_strip_query(self.paths[file]))
+        return hide_credentials(strip_query(self.paths[file]))
 
     def warn(self, file: int, cause: str) -> None:
         """Once for each file."""
@@ -259,11 +255,11 @@ class ParquetFiles:
 
         A stranger may have written the file, so it can neither have another host called, nor any file at all read.
         """
-        own = _strip_query(self.paths[file])
+        own = strip_query(self.paths[file])
         location = join_location(os.path.dirname(own), link)
         if _get_store(location) != _get_store(own):
             raise BadSampleError("a Parquet file may only name files on its own disk, bucket or server")
-        if "\0" in link or _strip_query(location).rpartition(".")[2].lower() not in _LINKED_TYPES:
+        if "\0" in link or strip_query(location).rpartition(".")[2].lower() not in _LINKED_TYPES:
             raise BadSampleError(
                 "a Parquet file may only name files with the extension of an image, a sound or a video"
             )

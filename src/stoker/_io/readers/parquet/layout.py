@@ -9,7 +9,7 @@ from itertools import chain
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.batch import Array, accumulate
 from stoker._core.context import BatchContext
 from stoker._core.errors import BadSampleError
 from stoker._io.formats.parquet import Reading
@@ -79,7 +79,7 @@ class Layout:
         if not len(table):
             raise ValueError(f"there are no samples in {files.argument}={files.show(0)!r}")
         self.files, self.groups, self.firsts, sizes, self.costs = table[np.lexsort(table.T[2::-1])].T.copy()
-        self.starts = np.concatenate([[0], sizes.cumsum()])
+        self.starts = accumulate(sizes)
 
     def _list_groups(self, file: int, footer: Footer) -> list[_Group]:
         groups = [_Group(file, number, rows) for number, rows in enumerate(footer.rows) if rows]

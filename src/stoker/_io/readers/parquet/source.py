@@ -10,18 +10,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from stoker import _native
 from stoker._core.batch import Array, Batch
 from stoker._core.callers import warn_user
 from stoker._core.context import BatchContext
-from stoker._core.errors import BadSampleError, DataWarning, UnreadableFileError
-from stoker._io.formats.parquet import Reading
-from stoker._io.formats.parquet.arrays import read_array
+from stoker._core.errors import DataWarning
 from stoker._io.formats.parquet.cells import NULL, describe_damage
 from stoker._io.formats.parquet.columns import UINT8
-from stoker._io.formats.parquet.footers import Footer
 from stoker._io.readers.blocks import Blocks
 from stoker._io.readers.parquet import DEFAULT_WINDOW_BYTES
 from stoker._io.readers.parquet.files import ParquetFiles, make_context
@@ -166,28 +162,6 @@ class ParquetSource:
     def hold_windows(self, count: int) -> None:
         """For a reader that goes through several shards side by side."""
         self._get_window().widen(count)
-
-    def read_column(self, name: str) -> pa.ChunkedArray:
-        """Any column, of all rows. It is null in a row group that is damaged."""
-        files, context, arrays = self._files, make_context(), []
-        for some in files.list_footers(context, np.unique(self._layout.files).tolist()):
-            groups = [(file, footer, *group) for file, footer in some for group in enumerate(footer.rows)]
-            groups = [group for group in groups if group[-1]]
-            results = files.run(context, [(group[0], self._read_group(context, name, *group)) for group in groups])
-            for (file, *_, rows), result in zip(groups, results, strict=True):
-                if isinstance(result, UnreadableFileError):
-                    raise files.refuse(file, result)
-                if isinstance(result, BadSampleError):
-                    self._files.warn(file, f"column {name!r}: {describe_damage(result)}")
-                arrays.append(pa.nulls(rows) if isinstance(result, BadSampleError) else result)
-        tables = [pa.table([array], [name]) for array in arrays]
-        return pa.concat_tables(tables, promote_options="permissive").column(0)
-
-    def _read_group(
-        self, context: BatchContext, name: str, file: int, footer: Footer, group: int, rows: int
-    ) -> Reading[pa.Array]:
-        column = self._files.find_column(file, footer, name)
-        return read_array(footer, group, column, 0, rows, lambda *part: self._files.read_range(context, file, *part))
 
     def _get_type(self, name: str) -> TensorType:
         if (form := self._layout.forms[name]).kind == "objects":
